@@ -1,0 +1,211 @@
+//! One JSON value as one scalar type, under a table of rules.
+
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use planish_schema::{Scalar, Unit};
+
+use crate::json::{Json, Kind, write};
+use crate::number::Number;
+use crate::temporal::{self, DAYS, SECONDS_PER_DAY};
+use crate::{Floats, Rules};
+
+/// A scalar in the form in which its column stores it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Datum<'a> {
+    Null,
+    Boolean(bool),
+    Int32(i32),
+    Int64(i64),
+    Float32(f32),
+    Float64(f64),
+    Decimal(i128),
+    /// Text, binary, or the JSON of a decimal that is too wide for `Decimal`.
+    Bytes(Cow<'a, [u8]>),
+}
+
+/// `value`, which is not null, as a `scalar`; or `None` if the rules do not allow it.
+pub fn coerce<'a>(value: Json<'a>, scalar: &Scalar, rules: &Rules) -> Option<Datum<'a>> {
+    let kind = value.kind();
+    let text = value.text();
+    let is_string = kind == Kind::String;
+    match scalar {
+        Scalar::Null => None,
+        Scalar::EmptyObject => {
+            (kind == Kind::Object && *text == *b"{}").then_some(Datum::Bytes(text))
+        }
+        Scalar::Text => {
+            let coerced =
+                if kind == Kind::Object { rules.objects_as_text } else { rules.values_as_text };
+            (is_string || coerced).then_some(Datum::Bytes(text))
+        }
+        Scalar::Uuid => (is_string && is_uuid(&text)).then_some(Datum::Bytes(text)),
+        Scalar::Enum(names) => {
+            let known = is_string && names.symbols.iter().any(|symbol| *symbol.as_bytes() == *text);
+            known.then_some(Datum::Bytes(text))
+        }
+        Scalar::Bytes => binary(value).map(|bytes| Datum::Bytes(bytes.into())),
+        Scalar::Fixed(size) => binary(value)
+            .filter(|bytes| bytes.len() == *size)
+            .map(|bytes| Datum::Bytes(bytes.into())),
+        Scalar::Boolean => {
+            let truth = text.eq_ignore_ascii_case(b"true");
+            let spelt = truth || text.eq_ignore_ascii_case(b"false");
+            (spelt && (!is_string || rules.parse_text)).then_some(Datum::Boolean(truth))
+        }
+        _ if !is_string && kind != Kind::Number => None,
+        _ if rules.trim_text && text.trim_ascii().is_empty() => Some(Datum::Null),
+        Scalar::Date => date(&text, is_string),
+        Scalar::Time(unit) => time(&text, *unit),
+        Scalar::Timestamp { unit, utc } => timestamp(&text, is_string, *unit, *utc),
+        _ if is_string && !rules.parse_text => None,
+        Scalar::Int32 => integer(&text, is_string, rules)?.try_into().ok().map(Datum::Int32),
+        Scalar::Int64 => integer(&text, is_string, rules)?.try_into().ok().map(Datum::Int64),
+        Scalar::Float32 => float(&text, f32::MANTISSA_DIGITS, rules).map(Datum::Float32),
+        Scalar::Float64 => float(&text, f64::MANTISSA_DIGITS, rules).map(Datum::Float64),
+        Scalar::Decimal { precision, scale } => decimal(&text, *precision, *scale),
+        // Java's BigDecimal, which Avro's big-decimal is, has a 32-bit scale.
+        Scalar::BigDecimal => decimal(&text, u32::MAX - 1, i32::MAX as u32),
+    }
+}
+
+impl Datum<'_> {
+    /// Appends the value as JSON output spells a `scalar`.
+    pub fn write_json(&self, scalar: &Scalar, out: &mut Vec<u8>) {
+        match (self, scalar) {
+            (Self::Null, _) => out.extend_from_slice(b"null"),
+            (Self::Boolean(value), _) => write::boolean(*value, out),
+            (Self::Int32(value), _) => Self::Int64((*value).into()).write_json(scalar, out),
+            (Self::Int64(days), Scalar::Date) => write::quoted(out, |out| write::date(*days, out)),
+            (Self::Int64(units), Scalar::Time(unit)) => {
+                write::quoted(out, |out| write::time(*units, unit.digits(), out));
+            }
+            (Self::Int64(units), Scalar::Timestamp { unit, utc }) => {
+                write::quoted(out, |out| write::timestamp(*units, unit.digits(), *utc, out));
+            }
+            (Self::Int64(value), _) => write::integer(*value, out),
+            (Self::Float32(value), _) => write::json_float(*value, out),
+            (Self::Float64(value), _) => write::json_float(*value, out),
+            (Self::Decimal(unscaled), Scalar::Decimal { scale, .. }) => {
+                write::decimal(*unscaled, *scale as usize, out);
+            }
+            (Self::Decimal(value), _) => write::integer(*value, out),
+            (Self::Bytes(json), Scalar::Decimal { .. } | Scalar::BigDecimal) => {
+                out.extend_from_slice(json);
+            }
+            (Self::Bytes(bytes), Scalar::Bytes | Scalar::Fixed(_)) => {
+                write::quoted(out, |out| write::base64(bytes, out));
+            }
+            (Self::Bytes(text), _) => write::string(text, out),
+        }
+    }
+}
+
+fn integer(text: &[u8], is_string: bool, rules: &Rules) -> Option<i128> {
+    let number = Number::parse(text)?;
+    (number.is_integer_literal || (rules.whole_fractions && !is_string))
+        .then(|| number.scaled(0))?
+}
+
+fn float<F>(text: &[u8], mantissa_bits: u32, rules: &Rules) -> Option<F>
+where
+    F: fast_float2::FastFloat + Into<f64> + Copy,
+{
+    let text = if rules.trim_text { text.trim_ascii() } else { text };
+    let rounded: F = fast_float2::parse(text).ok()?;
+    let Some(number) = Number::parse(text) else {
+        return matches!(text, b"NaN" | b"Infinity" | b"+Infinity" | b"-Infinity")
+            .then_some(rounded);
+    };
+    let allowed = match rules.floats {
+        Floats::Inferred => number.survives_as(rounded.into()),
+        Floats::SmallIntegers if number.is_integer_literal => {
+            number.scaled(0).is_some_and(|integer| integer.unsigned_abs() <= 1 << mantissa_bits)
+        }
+        Floats::SmallIntegers | Floats::Nearest => number.is_in_range_of(rounded.into()),
+    };
+    allowed.then_some(rounded)
+}
+
+fn decimal<'a>(text: &[u8], precision: u32, scale: u32) -> Option<Datum<'a>> {
+    let number = Number::parse(text)?;
+    if number.scale() > scale.into() || number.whole_digits() > (precision - scale).into() {
+        return None;
+    }
+    if precision <= Scalar::MAX_PRECISION {
+        return number.scaled(scale).map(Datum::Decimal);
+    }
+    let mut json = Vec::new();
+    number.write(&mut json);
+    Some(Datum::Bytes(json.into()))
+}
+
+/// Avro counts days and NiFi milliseconds. No day count up to the year 9999 reaches 3,000,000.
+fn date<'a>(text: &[u8], is_string: bool) -> Option<Datum<'a>> {
+    let days = match Number::parse(text) {
+        Some(number) if number.is_integer_literal || !is_string => {
+            let count = i64::try_from(number.scaled(0)?).ok()?;
+            if count.unsigned_abs() < 3_000_000 {
+                count
+            } else {
+                count.div_euclid(SECONDS_PER_DAY * 1000)
+            }
+        }
+        _ => {
+            let seconds = temporal::read_timestamp(text, 0)?.0 as i64;
+            (seconds % SECONDS_PER_DAY == 0).then_some(seconds / SECONDS_PER_DAY)?
+        }
+    };
+    DAYS.contains(&days).then_some(Datum::Int32(days as i32))
+}
+
+fn time<'a>(text: &[u8], unit: Unit) -> Option<Datum<'a>> {
+    let units = match temporal::read_time(text, unit.digits()) {
+        Some((units, [])) => units,
+        _ => i64::try_from(Number::parse(text)?.scaled(0)?).ok()?,
+    };
+    let datum = if unit == Unit::Millis { Datum::Int32(units as i32) } else { Datum::Int64(units) };
+    (0..SECONDS_PER_DAY * 10_i64.pow(unit.digits())).contains(&units).then_some(datum)
+}
+
+/// An integer is in the type's own unit, and a number with a fraction is seconds.
+fn timestamp<'a>(text: &[u8], is_string: bool, unit: Unit, utc: bool) -> Option<Datum<'a>> {
+    let units = match temporal::read_timestamp(text, unit.digits()) {
+        // A local timestamp has nowhere to keep a zone.
+        Some((units, zoned)) => (utc || !zoned).then_some(units)?,
+        None => match Number::parse(text)? {
+            number if number.is_integer_literal => number.scaled(0)?,
+            _ if is_string => return None,
+            number => number.scaled(unit.digits())?,
+        },
+    };
+    let units = i64::try_from(units).ok()?;
+    let days = units.div_euclid(SECONDS_PER_DAY * 10_i64.pow(unit.digits()));
+    DAYS.contains(&days).then_some(Datum::Int64(units))
+}
+
+/// NiFi writes bytes as an array of numbers, signed; planish writes base64.
+fn binary(value: Json) -> Option<Vec<u8>> {
+    const BASE64: GeneralPurpose = GeneralPurpose::new(
+        &base64::alphabet::STANDARD,
+        GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+    );
+    let byte = |element: Json| {
+        let number = Number::parse(element.bytes())?.scaled(0)?;
+        (-128..=255).contains(&number).then_some(number as u8)
+    };
+    match value.kind() {
+        Kind::String => BASE64.decode(value.text()).ok(),
+        Kind::Array => value.elements().map(byte).collect(),
+        _ => None,
+    }
+}
+
+fn is_uuid(text: &[u8]) -> bool {
+    let fits = |(index, byte): (usize, &u8)| match index {
+        8 | 13 | 18 | 23 => *byte == b'-',
+        _ => byte.is_ascii_hexdigit(),
+    };
+    text.len() == 36 && text.iter().enumerate().all(fits)
+}

@@ -1,0 +1,307 @@
+//! Fills columns in one pass over text that has not been checked, checking it on the way.
+//!
+//! Every function takes the position of a value and returns the position after it. `None` gives up
+//! on the record and says nothing of why: the plain reading finds that out.
+
+use std::hash::BuildHasher;
+
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+use super::{Context, Form, Node, Object, plain};
+use crate::builder::{Bytes, Lengths, NULL, TRUE, VALID, Values, cell};
+use crate::conform::Fit;
+use crate::json::Json;
+use crate::json::scan::{byte_at, read_string, short_number, skip_space, window};
+use crate::json::syntax::{each_item, skip, skip_value};
+use crate::keys::Key;
+
+#[inline(always)]
+pub(super) fn record<S: Simd>(
+    simd: S,
+    root: &mut Node,
+    context: &mut Context,
+    bytes: &[u8],
+    at: usize,
+    row: usize,
+) -> Option<usize> {
+    *cell(&mut root.marks, row) = VALID;
+    (byte_at(bytes, at) == b'{').then(|| object(simd, root, context, bytes, at, row))?
+}
+
+/// What became of a value.
+enum Read {
+    Done(usize),
+    /// It is not spelt as the column's values usually are, and nothing was stored.
+    Unusual,
+    Failed,
+}
+
+impl From<Option<usize>> for Read {
+    #[inline(always)]
+    fn from(end: Option<usize>) -> Self {
+        end.map_or(Self::Failed, Self::Done)
+    }
+}
+
+#[inline(always)]
+fn value<S: Simd>(
+    simd: S,
+    node: &mut Node,
+    context: &mut Context,
+    bytes: &[u8],
+    at: usize,
+    row: usize,
+) -> Read {
+    let mark = cell(&mut node.marks, row);
+    if *mark != 0 {
+        // A duplicate key.
+        return Read::Failed;
+    }
+    *mark = VALID;
+    let first = byte_at(bytes, at);
+    if node.reading.form == Form::Direct {
+        match &mut node.values {
+            Values::Bytes(text) if first == b'"' => {
+                return text
+                    .append(
+                        row,
+                        #[inline(always)]
+                        |out| read_string(simd, bytes, at, out),
+                    )
+                    .ok()
+                    .into();
+            }
+            Values::Int64(values) => {
+                if let Some(number) = short_number::<false>(bytes, at) {
+                    *cell(values, row) = number.signed();
+                    return Read::Done(number.end);
+                }
+            }
+            Values::Int32(values) => {
+                if let Some(number) = short_number::<false>(bytes, at)
+                    && let Ok(narrow) = number.signed().try_into()
+                {
+                    *cell(values, row) = narrow;
+                    return Read::Done(number.end);
+                }
+            }
+            Values::Float64(values) => {
+                if let Some((float, end)) = double(bytes, at) {
+                    *cell(values, row) = float;
+                    return Read::Done(end);
+                }
+            }
+            Values::Boolean => {
+                // Without a branch on the value, which could not be predicted.
+                let word = u64::from_le_bytes(window(bytes, at));
+                let is_true = word as u32 == u32::from_le_bytes(*b"true");
+                if is_true | (word << 24 == u64::from_le_bytes(*b"\0\0\0false")) {
+                    *mark |= TRUE * u8::from(is_true);
+                    return Read::Done(at + 5 - usize::from(is_true));
+                }
+            }
+            Values::Struct(..) if first == b'{' => {
+                return object(simd, node, context, bytes, at, row).into();
+            }
+            Values::List(..) if first == b'[' => {
+                return list(simd, node, context, bytes, at, row).into();
+            }
+            Values::Map(..) if first == b'{' => {
+                return map(simd, node, context, bytes, at, row).into();
+            }
+            _ => {}
+        }
+    }
+    if node.reading.takes_null && window(bytes, at) == *b"null" {
+        node.marks[row] = NULL;
+        return Read::Done(at + 4);
+    }
+    Read::Unusual
+}
+
+/// A double that every table of rules takes: an integer up to 2^53, or a fraction of up to 17
+/// significant digits and no exponent.
+#[inline(always)]
+fn double(bytes: &[u8], at: usize) -> Option<(f64, usize)> {
+    let number = short_number::<true>(bytes, at)?;
+    let float = match number.to_f64() {
+        Some(float) => float,
+        None if number.scale > 0 && number.digits < 10_u64.pow(17) => {
+            fast_float2::parse(&bytes[at..number.end]).ok()?
+        }
+        None => return None,
+    };
+    Some((float, number.end))
+}
+
+/// Finds the end of an unusual value, and has `fill` store it the plain way.
+#[inline(never)]
+fn unusual(bytes: &[u8], at: usize, depth: usize, fill: impl FnOnce(Json) -> Fit) -> Option<usize> {
+    let end = skip(bytes, at, depth).ok()?;
+    fill(Json::checked(&bytes[at..end])).ok().map(|()| end)
+}
+
+#[simd]
+fn object<S: Simd>(
+    simd: S,
+    node: &mut Node,
+    context: &mut Context,
+    bytes: &[u8],
+    at: usize,
+    row: usize,
+) -> Option<usize> {
+    let Values::Struct(children, object) = &mut node.values else { return None };
+    let depth = node.reading.depth + 1;
+    let (mut key, mut at, mut needed) = (Key::OPENING, at + 1, 0);
+    loop {
+        let Object { keys, extra, room, record, .. } = &mut **object;
+        (key, at) = keys.next(simd, bytes, at, key, |keys, name| {
+            let is_extra =
+                extra.includes(name) && context.conformer.field_of(*record, name).is_none();
+            (!is_extra).then(|| keys.admit(name, *room))
+        })?;
+        let mut index = key.index();
+        if index >= children.len() {
+            if key == Key::CLOSING {
+                break;
+            }
+            let Some(&aliased) = object.aliases.get(index - children.len()) else {
+                at = skip_value(simd, bytes, skip_space(bytes, at), depth).ok()?;
+                continue;
+            };
+            index = aliased;
+        }
+        let child = &mut children[index];
+        at = skip_space(bytes, at);
+        needed += usize::from(child.reading.needed);
+        at = match value(simd, child, context, bytes, at, row) {
+            Read::Done(end) => end,
+            Read::Failed => return None,
+            Read::Unusual => unusual(bytes, at, depth, |found| {
+                plain::fill_field(
+                    child,
+                    object,
+                    index,
+                    context,
+                    (found, Some(found)),
+                    &context.rules,
+                    row,
+                )
+            })?,
+        };
+    }
+    if needed != object.needed {
+        fill_defaults(children, object, context, row)?;
+    }
+    Some(at)
+}
+
+#[inline(never)]
+fn fill_defaults(
+    children: &mut [Node],
+    object: &Object,
+    context: &Context,
+    row: usize,
+) -> Option<()> {
+    let absent = (Json::checked(b"{}"), None);
+    for (index, child) in children.iter_mut().enumerate() {
+        if child.reading.needed == 1 && *cell(&mut child.marks, row) == 0 {
+            plain::fill_field(child, object, index, context, absent, &context.rules, row).ok()?;
+        }
+    }
+    Some(())
+}
+
+#[inline(always)]
+fn element<S: Simd>(
+    simd: S,
+    node: &mut Node,
+    context: &mut Context,
+    bytes: &[u8],
+    at: usize,
+    row: usize,
+) -> Option<usize> {
+    match value(simd, node, context, bytes, at, row) {
+        Read::Done(end) => Some(end),
+        Read::Failed => None,
+        Read::Unusual => unusual(bytes, at, node.reading.depth, |found| {
+            plain::fill_element(node, context, found, &context.rules, row)
+        }),
+    }
+}
+
+#[simd]
+fn list<S: Simd>(
+    simd: S,
+    node: &mut Node,
+    context: &mut Context,
+    bytes: &[u8],
+    at: usize,
+    row: usize,
+) -> Option<usize> {
+    let Values::List(lengths, elements) = &mut node.values else { return None };
+    let before = lengths.total;
+    let end = each_item(
+        bytes,
+        at,
+        b']',
+        #[inline(always)]
+        |at| element(simd, elements, context, bytes, at, lengths.push(row)),
+    );
+    context.count((lengths.total - before) * node.reading.element_width);
+    end
+}
+
+#[simd]
+fn map<S: Simd>(
+    simd: S,
+    node: &mut Node,
+    context: &mut Context,
+    bytes: &[u8],
+    at: usize,
+    row: usize,
+) -> Option<usize> {
+    let Values::Map(lengths, keys, values) = &mut node.values else { return None };
+    let before = lengths.total;
+    let end = each_item(
+        bytes,
+        at,
+        b'}',
+        #[inline(always)]
+        |at| {
+            let entry = lengths.push(row);
+            if byte_at(bytes, at) != b'"' {
+                return None;
+            }
+            let key_end = keys
+                .append(
+                    entry,
+                    #[inline(always)]
+                    |out| read_string(simd, bytes, at, out),
+                )
+                .ok()?;
+            let colon = skip_space(bytes, key_end);
+            if byte_at(bytes, colon) != b':' {
+                return None;
+            }
+            element(simd, values, context, bytes, skip_space(bytes, colon + 1), entry)
+        },
+    )?;
+    context.count((lengths.total - before) * node.reading.element_width);
+    are_distinct(keys, lengths, before, &mut context.hashes).then_some(end)
+}
+
+/// Whether the keys from entry `first` on all differ. Two that only share a hash cost a plain
+/// reading, no more.
+fn are_distinct(keys: &Bytes, entries: &Lengths, first: usize, hashes: &mut Vec<u64>) -> bool {
+    let hasher = foldhash::fast::FixedState::default();
+    let mut end = keys.data.len();
+    hashes.clear();
+    for &length in keys.lengths.get(first..entries.total).unwrap_or_default().iter().rev() {
+        hashes.push(hasher.hash_one(&keys.data[end - length as usize..end]));
+        end -= length as usize;
+    }
+    hashes.sort_unstable();
+    hashes.is_sorted_by(|a, b| a < b)
+}

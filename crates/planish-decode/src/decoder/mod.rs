@@ -1,0 +1,200 @@
+//! JSON records to Arrow batches under a schema.
+//!
+//! The layout is compiled once into a tree of column builders. [`fast`] fills them in one pass
+//! over the text, and [`plain`] is its twin, which gets whatever the fast pass gives up on.
+
+mod compile;
+mod fast;
+mod plain;
+
+use std::cell::Cell;
+
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::{ArrowError, SchemaRef};
+use fearless_simd::{Level, dispatch};
+use planish_schema::{Layout, RecordId, Slot};
+
+pub use compile::DefaultError;
+
+use crate::builder::{Builder, Values};
+use crate::conform::Conformer;
+use crate::json::Json;
+use crate::keys::Keys;
+use crate::{Cause, Records, Rules, frame};
+
+/// A batch ends at about this many values, null or not. It bounds the memory that a few bytes of
+/// very sparse input can claim.
+const MAX_CELLS: usize = 2 << 20;
+
+type Node = Builder<Reading, Box<Object>>;
+
+/// How a column's values are read.
+struct Reading {
+    form: Form,
+    /// Whether a literal null is simply stored.
+    takes_null: bool,
+    /// 1 for a field that must not be left absent: it is required or has a default.
+    needed: u8,
+    /// How many containers are around a value.
+    depth: usize,
+    /// How many leaf columns an element has, for a list or a map.
+    element_width: usize,
+    slot: Slot,
+}
+
+/// The types whose usual spelling has a fast path, and then the rest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    /// The value is stored as it stands: text, a number, a boolean or a container.
+    Direct,
+    /// Checked or converted by [`crate::coerce`].
+    Coerced,
+    /// Stored as JSON.
+    Dynamic,
+}
+
+/// How the members of an object find their columns.
+struct Object {
+    /// The columns' names, in order; then their aliases; then keys that are skipped.
+    keys: Keys,
+    /// The column of each alias.
+    aliases: Vec<usize>,
+    /// How large `keys` may grow.
+    room: usize,
+    /// The sum of the columns' [`Reading::needed`].
+    needed: usize,
+    record: RecordId,
+    /// The field of each column.
+    fields: Vec<usize>,
+    extra: Extra,
+}
+
+/// Which keys outside the schema make a record bad.
+enum Extra {
+    None,
+    All,
+    /// Those that the job asks for, when the schema is inferred: they call for a wider one.
+    Asked(Vec<String>),
+}
+
+impl Extra {
+    fn includes(&self, key: &[u8]) -> bool {
+        match self {
+            Self::None => false,
+            Self::All => true,
+            Self::Asked(names) => names.iter().any(|name| name.as_bytes() == key),
+        }
+    }
+}
+
+/// What every column's reading shares.
+struct Context {
+    conformer: Conformer,
+    rules: Rules,
+    /// Values in the batch so far.
+    cells: Cell<usize>,
+    /// Scratch space for finding a map's duplicate keys.
+    hashes: Vec<u64>,
+}
+
+impl Context {
+    #[inline(always)]
+    fn count(&self, cells: usize) {
+        self.cells.update(|so_far| so_far + cells);
+    }
+}
+
+/// Decodes records into one batch at a time.
+pub struct Decoder {
+    root: Node,
+    context: Context,
+    schema: SchemaRef,
+    level: Level,
+    width: usize,
+    rows: usize,
+    has_misfits: bool,
+}
+
+impl Decoder {
+    /// Compiles a decoder for the best instruction set of this processor.
+    pub fn new(layout: &Layout, rules: Rules) -> Result<Self, DefaultError> {
+        let conformer = Conformer::new(layout.schema.clone());
+        compile::check_defaults(&conformer)?;
+        Ok(Self {
+            root: compile::root(layout, &conformer, &rules),
+            context: Context { conformer, rules, cells: Cell::new(0), hashes: Vec::new() },
+            schema: layout.arrow(),
+            level: Level::new(),
+            width: layout.root.width().max(1),
+            rows: 0,
+            has_misfits: false,
+        })
+    }
+
+    /// Uses the instruction set `level`. The rows are the same with any.
+    #[must_use]
+    pub fn with_level(self, level: Level) -> Self {
+        Self { level, ..self }
+    }
+
+    /// Adds a row for `message`, which must be one record and nothing else.
+    pub fn push(&mut self, message: &[u8]) -> Result<(), Cause> {
+        frame::read_message(message, self)
+    }
+
+    /// Whether a well-formed record has broken the schema since the last batch was taken.
+    pub fn has_misfits(&self) -> bool {
+        self.has_misfits
+    }
+
+    /// Takes the rows so far.
+    pub fn finish(&mut self) -> Result<RecordBatch, ArrowError> {
+        let rows = std::mem::take(&mut self.rows);
+        self.context.cells.set(0);
+        self.has_misfits = false;
+        self.root.marks.clear();
+        let Values::Struct(columns, _) = &mut self.root.values else {
+            unreachable!("the root is a record")
+        };
+        let arrays =
+            columns.iter_mut().map(|column| column.finish(rows)).collect::<Result<_, _>>()?;
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        RecordBatch::try_new_with_options(self.schema.clone(), arrays, &options)
+    }
+}
+
+impl Records for Decoder {
+    #[inline]
+    fn attempt(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
+        let Self { root, context, rows, .. } = self;
+        dispatch!(self.level, simd => fast::record(simd, root, context, bytes, start, *rows))
+    }
+
+    fn read(&mut self, record: Json) -> Result<(), (usize, Cause)> {
+        let outcome =
+            plain::fill(&mut self.root, &self.context, record, &self.context.rules, self.rows);
+        self.has_misfits |= outcome.is_err();
+        outcome.map_err(|misfit| misfit.locate(record.bytes()))
+    }
+
+    #[inline]
+    fn keep(&mut self) {
+        self.rows += 1;
+        self.context.count(self.width);
+    }
+
+    fn abandon(&mut self) {
+        self.root.undo(self.rows..self.rows + 1);
+    }
+
+    fn clear(&mut self) {
+        self.root.undo(0..std::mem::take(&mut self.rows));
+        self.context.cells.set(0);
+        self.has_misfits = false;
+    }
+
+    #[inline]
+    fn is_full(&self) -> bool {
+        self.context.cells.get() >= MAX_CELLS
+    }
+}

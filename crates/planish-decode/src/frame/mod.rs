@@ -1,0 +1,165 @@
+//! Finds the records in JSON text: one a line, concatenated, indented, in an array, or inside a
+//! wrapping document.
+//!
+//! Framing can pause between any two records and go on from a [`State`], so text may come in
+//! chunks. Where a record ends depends on syntax alone, never on a schema or on where the chunks
+//! were cut: whenever the answer lies past the end of the chunk, the framer asks for more.
+
+mod cut;
+mod record;
+mod recover;
+mod walk;
+
+use planish_schema::{Path, Step};
+
+pub use cut::{Cut, find_cut};
+pub(crate) use record::read_message;
+
+use crate::json::Json;
+use crate::json::scan::byte_at;
+use crate::json::syntax::skip;
+use crate::{Cause, Fault, Span};
+
+/// What is done with each record. A reading is followed by either `keep` or `abandon`.
+pub trait Records {
+    /// Reads the object at `start` in one optimistic pass, and returns its end. It must give up
+    /// on all that is not well formed, and may give up on anything.
+    fn attempt(&mut self, bytes: &[u8], start: usize) -> Option<usize>;
+
+    /// Reads a well-formed object, or says at which of its bytes it is bad, and why.
+    fn read(&mut self, record: Json) -> Result<(), (usize, Cause)>;
+
+    /// Makes the last reading count.
+    fn keep(&mut self) {}
+
+    /// Takes back the last reading, however far it got.
+    fn abandon(&mut self) {}
+
+    /// Takes back every record that has been kept but not yet taken.
+    fn clear(&mut self) {}
+
+    /// Whether the records so far should be taken before more are read.
+    fn is_full(&self) -> bool {
+        false
+    }
+}
+
+/// Reads nothing of a record but its extent.
+pub struct Survey;
+
+impl Records for Survey {
+    fn attempt(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
+        (byte_at(bytes, start) == b'{').then(|| skip(bytes, start, 0).ok())?
+    }
+
+    fn read(&mut self, _: Json) -> Result<(), (usize, Cause)> {
+        Ok(())
+    }
+}
+
+/// A chunk of one input.
+#[derive(Clone, Copy)]
+pub struct Text<'a> {
+    /// The buffer, up to the last byte that is known.
+    pub bytes: &'a [u8],
+    /// Where the chunk starts in the buffer.
+    pub start: usize,
+    /// Where the next chunk takes over. Bytes past it are only there to be looked ahead at.
+    pub stop: usize,
+    /// Whether the input starts at `start`.
+    pub is_first: bool,
+    /// Whether the input ends where `bytes` does.
+    pub is_last: bool,
+}
+
+/// What has been found in some chunks of one buffer.
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// The good records that have not been taken.
+    pub spans: Vec<Span>,
+    /// The bad records that have not been taken.
+    pub faults: Vec<Fault>,
+    /// How many records of either kind there have been.
+    pub count: u64,
+}
+
+impl Findings {
+    /// Forgets everything, and counts from zero again.
+    pub fn restart(&mut self) {
+        self.spans.clear();
+        self.faults.clear();
+        self.count = 0;
+    }
+}
+
+/// Why framing paused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// It reached the chunk's stop, or the end of the input.
+    Reached,
+    /// The next record runs past the known bytes.
+    Starved,
+    /// The records or faults so far must be taken first.
+    Full,
+    /// It found a bad record, and is not lenient.
+    Failed,
+}
+
+/// Where in the structure around the records a position lies. The default is between documents.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct State {
+    open: Vec<walk::Container>,
+}
+
+impl State {
+    /// Whether this is between two documents.
+    pub fn is_top_level(&self) -> bool {
+        self.open.is_empty()
+    }
+}
+
+/// A path that records cannot be streamed from.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("records are read as a stream, so their path `{0}` cannot count from the end of an array")]
+pub struct RecordsPathError(String);
+
+/// The settings that decide what a record is.
+#[derive(Clone, Debug)]
+pub struct Framer {
+    /// From a document to its records.
+    steps: Vec<Step>,
+    /// The size of the largest good record, in bytes.
+    pub max_record_size: usize,
+    /// Whether to go on after a bad record.
+    pub lenient: bool,
+}
+
+impl Framer {
+    /// Takes the values at `records` in each document for the records, or else the documents. An
+    /// array there stands for its elements.
+    pub fn new(
+        records: Option<&Path>,
+        max_record_size: usize,
+        lenient: bool,
+    ) -> Result<Self, RecordsPathError> {
+        let steps = records.map_or(&[][..], Path::steps).to_vec();
+        if let Some(path) = records
+            && steps.iter().any(|step| matches!(step, Step::Index(..0)))
+        {
+            return Err(RecordsPathError(path.to_string()));
+        }
+        Ok(Self { steps, max_record_size, lenient })
+    }
+
+    /// Reads `text` from `at`, where it is in `state`. Both are moved on to where it pauses.
+    pub fn read(
+        &self,
+        text: &Text,
+        at: &mut usize,
+        state: &mut State,
+        records: &mut dyn Records,
+        findings: &mut Findings,
+    ) -> Halt {
+        walk::Walk::new(self, text, at, state, records, findings).run()
+    }
+}

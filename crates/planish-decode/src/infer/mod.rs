@@ -1,0 +1,85 @@
+//! Learns a schema from every record.
+//!
+//! Nearly all records teach nothing, so each is first only checked against the shape so far. The
+//! others are set aside, and learnt from once the caller knows that they really are records.
+//! Several inferrers can share an input: merging them gives what one would have learnt alone.
+
+mod fits;
+mod numbers;
+mod shape;
+
+use std::sync::Arc;
+
+use fearless_simd::{Level, dispatch};
+use planish_schema::{Schema, SchemaError, Selection};
+
+use crate::json::Json;
+use crate::{Cause, Records};
+use shape::{Learner, Moment, Object};
+
+/// Learns the schema of the selected parts of records.
+pub struct Inferrer {
+    root: Object,
+    selection: Arc<Selection>,
+    /// The records that did not fit, end to end, and the length of each.
+    pending: (Vec<u8>, Vec<usize>),
+    learner: Learner,
+}
+
+impl Inferrer {
+    /// An inferrer that knows nothing yet.
+    pub fn new(selection: Arc<Selection>) -> Self {
+        Self {
+            root: Object::default(),
+            selection,
+            pending: Default::default(),
+            learner: Learner::default(),
+        }
+    }
+
+    /// Learns from the records kept since the last call. `chunk` says how early in the input they
+    /// are, which decides the order of fields; it must not decrease.
+    pub fn settle(&mut self, chunk: u64) -> Result<(), SchemaError> {
+        let (text, lengths) = std::mem::take(&mut self.pending);
+        let mut rest = text.as_slice();
+        self.learner.now = self.learner.now.max(Moment { chunk, tick: 0 });
+        for length in lengths {
+            if self.attempt(rest, 0).is_none() {
+                self.learner.learn_record(
+                    &mut self.root,
+                    Json::checked(&rest[..length]),
+                    &self.selection,
+                )?;
+            }
+            rest = &rest[length..];
+        }
+        Ok(())
+    }
+
+    /// Adds what `other` has learnt.
+    pub fn merge(&mut self, other: Self) {
+        self.root.merge(other.root);
+    }
+
+    /// The schema, and the paths of the objects that had so many keys that they became maps.
+    pub fn finish(self) -> (Schema, Vec<String>) {
+        shape::to_schema(self.root, &self.selection)
+    }
+}
+
+impl Records for Inferrer {
+    fn attempt(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
+        let Self { root, selection, .. } = self;
+        dispatch!(Level::new(), simd => fits::record(simd, root, selection, bytes, start))
+    }
+
+    fn read(&mut self, record: Json) -> Result<(), (usize, Cause)> {
+        self.pending.0.extend_from_slice(record.bytes());
+        self.pending.1.push(record.bytes().len());
+        Ok(())
+    }
+
+    fn clear(&mut self) {
+        self.pending = Default::default();
+    }
+}

@@ -1,0 +1,240 @@
+//! What has been seen at each place in the records, and how it grows.
+
+use planish_schema::limits::MAX_COLUMNS;
+use planish_schema::{Field, Record, RecordId, Scalar, Schema, SchemaError, Selection, Slot, Type};
+
+use super::numbers::Numbers;
+use crate::json::{Json, Kind};
+use crate::keys::Keys;
+
+/// A nested object with more distinct keys than this is a map.
+const MAX_KEYS: usize = 1000;
+
+/// How many fields are held while learning. It is above the limit on columns because fields
+/// collapse when their parent turns out to be a map or of mixed kinds.
+const MAX_FIELDS: usize = 4 * MAX_COLUMNS;
+
+#[derive(Default)]
+pub(super) enum Shape {
+    #[default]
+    Null,
+    Boolean,
+    Number(Numbers),
+    String,
+    List(Box<Shape>),
+    Object(Box<Object>),
+    Map(Box<Shape>),
+    Mixed,
+}
+
+#[derive(Default)]
+pub(super) struct Object {
+    pub keys: Keys,
+    /// By the number of their key. `None` for a key that is not selected.
+    pub members: Vec<Option<Member>>,
+    selected: usize,
+}
+
+pub(super) struct Member {
+    pub shape: Shape,
+    first_seen: Moment,
+}
+
+/// Orders the first appearances of fields, whichever thread saw them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Moment {
+    pub chunk: u64,
+    pub tick: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Learner {
+    pub now: Moment,
+    fields: usize,
+    gave_up: bool,
+}
+
+impl Learner {
+    pub fn learn_record(
+        &mut self,
+        root: &mut Object,
+        record: Json,
+        selection: &Selection,
+    ) -> Result<(), SchemaError> {
+        for (key, value) in record.distinct_members() {
+            self.learn_member(root, &key, value, selection);
+            if root.selected > MAX_COLUMNS || self.gave_up {
+                return Err(SchemaError::TooManyColumns);
+            }
+        }
+        Ok(())
+    }
+
+    fn learn_member(
+        &mut self,
+        object: &mut Object,
+        key: &[u8],
+        value: Json,
+        selection: &Selection,
+    ) {
+        let Some(below) = selection.member(&String::from_utf8_lossy(key)) else { return };
+        self.now.tick += 1;
+        self.fields += usize::from(object.keys.find(key).is_none());
+        self.learn(&mut object.member(key, self.now).shape, value, below);
+    }
+
+    fn learn(&mut self, shape: &mut Shape, value: Json, selection: &Selection) {
+        self.gave_up |= self.fields > MAX_FIELDS;
+        match (&mut *shape, value.kind()) {
+            _ if self.gave_up => return,
+            (Shape::Mixed, _) | (_, Kind::Null) => return,
+            (Shape::List(_), Kind::Array) | (Shape::Object(_) | Shape::Map(_), Kind::Object) => {}
+            (_, kind) => {
+                self.fields -= shape.fields();
+                shape.merge(match kind {
+                    Kind::Null => Shape::Null,
+                    Kind::Boolean => Shape::Boolean,
+                    Kind::Number => Shape::Number(Numbers::of(value.bytes())),
+                    Kind::String => Shape::String,
+                    Kind::Array => Shape::List(Box::default()),
+                    Kind::Object => Shape::Object(Box::default()),
+                });
+            }
+        }
+        if let Shape::List(element) = shape {
+            return value.elements().for_each(|value| self.learn(element, value, selection));
+        }
+        if matches!(shape, Shape::Object(_) | Shape::Map(_)) {
+            for (key, value) in value.distinct_members() {
+                match shape {
+                    Shape::Object(object) => {
+                        self.learn_member(object, &key, value, selection);
+                        self.fields -= shape.collapse();
+                    }
+                    Shape::Map(values) => self.learn(values, value, &Selection::All),
+                    _ => {}
+                }
+            }
+        }
+    }
+}
+
+impl Object {
+    fn member(&mut self, key: &[u8], seen: Moment) -> &mut Member {
+        let index = self.keys.find(key).unwrap_or_else(|| self.keys.add(key));
+        self.members.resize_with(self.keys.len(), || None);
+        self.selected += usize::from(self.members[index].is_none());
+        let member =
+            self.members[index].get_or_insert(Member { shape: Shape::Null, first_seen: seen });
+        member.first_seen = member.first_seen.min(seen);
+        member
+    }
+
+    fn into_members(self) -> impl Iterator<Item = (Box<[u8]>, Member)> {
+        let keys = self.keys;
+        let members = self.members.into_iter().enumerate();
+        members.filter_map(move |(index, member)| Some((keys.name(index).into(), member?)))
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        for (key, member) in other.into_members() {
+            self.member(&key, member.first_seen).shape.merge(member.shape);
+        }
+    }
+
+    fn fields(&self) -> usize {
+        self.members.iter().flatten().map(|member| 1 + member.shape.fields()).sum()
+    }
+}
+
+impl Shape {
+    fn fields(&self) -> usize {
+        match self {
+            Self::List(inner) | Self::Map(inner) => inner.fields(),
+            Self::Object(object) => object.fields(),
+            _ => 0,
+        }
+    }
+
+    fn merge(&mut self, other: Self) {
+        match (&mut *self, other) {
+            (_, Self::Null) | (Self::Boolean, Self::Boolean) | (Self::String, Self::String) => {}
+            (Self::Null, other) => *self = other,
+            (Self::Number(ours), Self::Number(theirs)) => *ours = ours.and(theirs),
+            (Self::List(ours), Self::List(theirs)) | (Self::Map(ours), Self::Map(theirs)) => {
+                ours.merge(*theirs)
+            }
+            (Self::Object(ours), Self::Object(theirs)) => {
+                ours.merge(*theirs);
+                self.collapse();
+            }
+            (Self::Map(values), Self::Object(object)) => {
+                object.into_members().for_each(|(_, member)| values.merge(member.shape));
+            }
+            (Self::Object(_), map @ Self::Map(_)) => {
+                let object = std::mem::replace(self, map);
+                self.merge(object);
+            }
+            _ => *self = Self::Mixed,
+        }
+    }
+
+    /// Turns an object with too many keys into a map. Returns how many fields that saves.
+    fn collapse(&mut self) -> usize {
+        if !matches!(self, Self::Object(object) if object.selected > MAX_KEYS) {
+            return 0;
+        }
+        let before = self.fields();
+        self.merge(Self::Map(Box::default()));
+        before - self.fields()
+    }
+}
+
+/// The schema of `root`, and the paths of its maps.
+pub(super) fn to_schema(root: Object, selection: &Selection) -> (Schema, Vec<String>) {
+    let mut builder = SchemaBuilder::default();
+    let root = builder.record(root, selection, "");
+    (Schema { records: builder.records, root }, builder.maps)
+}
+
+#[derive(Default)]
+struct SchemaBuilder {
+    records: Vec<Record>,
+    maps: Vec<String>,
+}
+
+impl SchemaBuilder {
+    fn record(&mut self, object: Object, selection: &Selection, prefix: &str) -> RecordId {
+        let mut members: Vec<_> = object.into_members().collect();
+        members.sort_by_key(|(_, member)| member.first_seen);
+        let fields = members.into_iter().map(|(key, member)| {
+            let name = String::from_utf8_lossy(&key);
+            let below = selection.member(&name).unwrap_or(&Selection::All);
+            Field::new(&*name, self.slot(member.shape, below, &format!("{prefix}{name}")))
+        });
+        let record = Record { name: None, fields: fields.collect() };
+        self.records.push(record);
+        RecordId(self.records.len() - 1)
+    }
+
+    fn slot(&mut self, shape: Shape, selection: &Selection, path: &str) -> Slot {
+        Slot::nullable(match shape {
+            Shape::Null => Type::Scalar(Scalar::Null),
+            Shape::Boolean => Type::Scalar(Scalar::Boolean),
+            Shape::Number(numbers) => numbers.to_type(),
+            Shape::String => Type::Scalar(Scalar::Text),
+            Shape::Mixed => Type::Any,
+            Shape::List(element) => Type::List(self.slot(*element, selection, path).into()),
+            Shape::Map(values) => {
+                self.maps.push(path.to_owned());
+                Type::Map(self.slot(*values, &Selection::All, &format!("{path}.*")).into())
+            }
+            Shape::Object(object) if object.selected == 0 && *selection == Selection::All => {
+                Type::Scalar(Scalar::EmptyObject)
+            }
+            Shape::Object(object) => {
+                Type::Record(self.record(*object, selection, &format!("{path}.")))
+            }
+        })
+    }
+}

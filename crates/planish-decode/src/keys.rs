@@ -1,0 +1,179 @@
+//! The keys of one kind of object, and what usually follows each.
+//!
+//! Records from one writer repeat the same bytes between one value and the next: the comma, the
+//! indentation, the quoted key and the colon. `Keys` remembers those runs as it meets them, so the
+//! usual member costs one vector compare, whatever the order of keys or the style of spacing.
+
+use std::hash::BuildHasher;
+
+use fearless_simd::prelude::*;
+use fearless_simd::u8x32;
+use fearless_simd_macros::simd;
+use hashbrown::HashTable;
+
+use crate::json::Json;
+use crate::json::scan::{BLOCK, byte_at, load, skip_space, window};
+use crate::json::syntax::skip_key;
+
+/// How many successors a key remembers. Optional fields give most keys two or three.
+const WAYS: usize = 3;
+
+/// A position between members: the start of the object, or just after some key's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Key(u32);
+
+impl Key {
+    pub const OPENING: Self = Self(0);
+    /// Any key that is not in the table.
+    pub const UNKNOWN: Self = Self(1);
+    pub const CLOSING: Self = Self(u32::MAX);
+    const RESERVED: usize = 2;
+
+    /// The number that [`Keys::add`] gave the key. The constants above are past every such number.
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        (self.0 as usize).wrapping_sub(Self::RESERVED)
+    }
+
+    fn at(index: usize) -> Self {
+        Self((index + Self::RESERVED) as u32)
+    }
+}
+
+/// A run of bytes that leads to a key's value, or out of the object.
+#[derive(Clone, Copy)]
+struct Hop {
+    /// A bit for each byte of the first block that counts.
+    mask: u64,
+    length: u32,
+    to: Key,
+    run: [[u8; BLOCK]; 2],
+}
+
+impl Hop {
+    /// Asks for a bit that no block has.
+    const NEVER: Self =
+        Self { mask: 1 << BLOCK, length: 0, to: Key::UNKNOWN, run: [[0; BLOCK]; 2] };
+}
+
+#[derive(Clone)]
+pub struct Keys {
+    hops: Vec<[Hop; WAYS]>,
+    names: Vec<Box<[u8]>>,
+    table: HashTable<u32>,
+    hasher: foldhash::fast::RandomState,
+}
+
+impl Default for Keys {
+    fn default() -> Self {
+        Self {
+            hops: vec![[Hop::NEVER; WAYS]; Key::RESERVED],
+            names: Vec::new(),
+            table: HashTable::new(),
+            hasher: Default::default(),
+        }
+    }
+}
+
+impl Keys {
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    pub fn name(&self, index: usize) -> &[u8] {
+        &self.names[index]
+    }
+
+    #[inline]
+    pub fn find(&self, name: &[u8]) -> Option<usize> {
+        let same = |&index: &u32| *self.names[index as usize] == *name;
+        self.table.find(self.hasher.hash_one(name), same).map(|&index| index as usize)
+    }
+
+    /// Adds a key that is not in the table, and returns its number: 0, then 1, and so on.
+    pub fn add(&mut self, name: &[u8]) -> usize {
+        let index = self.names.len();
+        self.names.push(name.into());
+        self.hops.push([Hop::NEVER; WAYS]);
+        let hash = |&index: &u32| self.hasher.hash_one(&*self.names[index as usize]);
+        self.table.insert_unique(hash(&(index as u32)), index as u32, hash);
+        index
+    }
+
+    /// Reads on from `at`, which is just after `from`, to the next member's value (or space
+    /// before it) or past the closing brace. `unknown` may add a key that the table lacks, or refuse it with `None`.
+    #[inline(always)]
+    pub fn next<S: Simd>(
+        &mut self,
+        simd: S,
+        bytes: &[u8],
+        at: usize,
+        from: Key,
+        unknown: impl FnOnce(&mut Self, &[u8]) -> Option<Key>,
+    ) -> Option<(Key, usize)> {
+        let block = load(simd, bytes, at);
+        for hop in &self.hops[from.0 as usize] {
+            let same = block.simd_eq(u8x32::load_array_ref(simd, &hop.run[0])).to_bitmask();
+            let length = hop.length as usize;
+            if hop.mask & !same == 0
+                && (length <= BLOCK || {
+                    let second = u8x32::load_array_ref(simd, &hop.run[1]);
+                    let same = load(simd, bytes, at + BLOCK).simd_eq(second).to_bitmask();
+                    same.trailing_ones() as usize >= length - BLOCK
+                })
+            {
+                return Some((hop.to, at + length));
+            }
+        }
+        self.learn(simd, bytes, at, from, unknown)
+    }
+
+    #[simd]
+    #[inline(never)]
+    fn learn<S: Simd>(
+        &mut self,
+        simd: S,
+        bytes: &[u8],
+        start: usize,
+        from: Key,
+        unknown: impl FnOnce(&mut Self, &[u8]) -> Option<Key>,
+    ) -> Option<(Key, usize)> {
+        let mut at = skip_space(bytes, start);
+        let (to, end) = if byte_at(bytes, at) == b'}' {
+            (Key::CLOSING, at + 1)
+        } else {
+            if from != Key::OPENING {
+                at = (byte_at(bytes, at) == b',').then(|| skip_space(bytes, at + 1))?;
+            }
+            let (key_end, value) = skip_key(simd, bytes, at).ok()?;
+            let spelt = &bytes[at + 1..key_end - 1];
+            let key = match self.find(spelt) {
+                Some(index) if !spelt.contains(&b'\\') => Key::at(index),
+                _ => {
+                    let name = Json::checked(&bytes[at..key_end]).text();
+                    self.find(&name).map(Key::at).or_else(|| unknown(self, &name))?
+                }
+            };
+            (key, value)
+        };
+        let length = end - start;
+        if length <= 2 * BLOCK && to != Key::UNKNOWN {
+            let hops = &mut self.hops[from.0 as usize];
+            hops.copy_within(..WAYS - 1, 1);
+            hops[0] = Hop {
+                mask: (1 << length.min(BLOCK)) - 1,
+                length: length as u32,
+                to,
+                run: [window(bytes, start), window(bytes, start + BLOCK)],
+            };
+        }
+        Some((to, end))
+    }
+
+    /// Gives a key that is only ever skipped a place in the table, so that it is predicted like
+    /// the others. Once there are `room` keys, the rest stay unknown: they may be ids.
+    pub fn admit(&mut self, name: &[u8], room: usize) -> Key {
+        let fits = self.len() < room && name.len() < 2 * BLOCK;
+        if fits { Key::at(self.add(name)) } else { Key::UNKNOWN }
+    }
+}

@@ -1,0 +1,54 @@
+//! Every way in which a job can fail.
+
+use std::io;
+
+use arrow_schema::ArrowError;
+use planish_schema::{SchemaError, printable};
+
+use crate::BadRecord;
+
+/// Why a job failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The job cannot be done as it is described. No row has been written.
+    #[error("{0}")]
+    Usage(String),
+    /// A record is bad, and nothing takes bad records.
+    #[error(transparent)]
+    BadRecord(Box<BadRecord>),
+    /// The data calls for a table that is past a limit.
+    #[error("{0}; name the fields that are needed with --field, or give a schema")]
+    Limit(SchemaError),
+    /// An input cannot be read.
+    #[error("{}: {source}", printable(name))]
+    Read {
+        /// The input.
+        name: String,
+        /// The cause.
+        source: io::Error,
+    },
+    /// An output cannot be written.
+    #[error("{}: {source}", printable(name))]
+    Write {
+        /// The output.
+        name: String,
+        /// The cause.
+        source: io::Error,
+    },
+    /// A batch cannot be built.
+    #[error(transparent)]
+    Arrow(#[from] ArrowError),
+}
+
+impl Error {
+    /// A usage error whose message quotes users' text.
+    pub fn usage(message: impl ToString) -> Self {
+        Self::Usage(printable(&message.to_string()).into_owned())
+    }
+
+    /// Whether whoever was reading the output has stopped.
+    pub fn is_closed_pipe(&self) -> bool {
+        matches!(self, Self::Write { source, .. } if source.kind() == io::ErrorKind::BrokenPipe)
+    }
+}

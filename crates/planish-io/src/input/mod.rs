@@ -1,0 +1,167 @@
+//! Where bytes come from, and how they become UTF-8 text.
+
+mod locate;
+
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use bytes::Bytes;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+pub use locate::locate;
+
+use crate::Error;
+
+/// One stream of bytes.
+#[derive(Clone, Debug)]
+pub struct Input {
+    name: String,
+    place: Place,
+    size: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+enum Place {
+    Stdin,
+    Path(PathBuf),
+    Memory(Bytes),
+    /// A copy of a pipe, in a file that has no name.
+    Spooled(Arc<File>),
+}
+
+/// How far a job has got through its inputs, for another thread to watch.
+#[derive(Debug, Default)]
+pub struct Progress {
+    read: AtomicU64,
+    total: AtomicU64,
+}
+
+impl Progress {
+    /// The bytes read in this pass over the inputs, as they are stored.
+    pub fn read(&self) -> u64 {
+        self.read.load(Relaxed)
+    }
+
+    /// The size of all inputs, unless one is a pipe.
+    pub fn total(&self) -> Option<u64> {
+        Some(self.total.load(Relaxed)).filter(|&total| total > 0)
+    }
+
+    pub(crate) fn start(&self, inputs: &[Input]) {
+        self.read.store(0, Relaxed);
+        self.total.store(inputs.iter().map(Input::size).sum::<Option<_>>().unwrap_or(0), Relaxed);
+    }
+}
+
+impl Input {
+    /// Bytes in memory, called `name` in messages.
+    pub fn from_bytes(name: impl Into<String>, bytes: impl Into<Bytes>) -> Self {
+        let bytes = bytes.into();
+        Self { name: name.into(), size: Some(bytes.len() as u64), place: Place::Memory(bytes) }
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The file that it is, if it is one.
+    pub fn path(&self) -> Option<&Path> {
+        if let Place::Path(path) = &self.place { Some(path) } else { None }
+    }
+
+    /// Its size as stored; `None` for a pipe, which can be read only once.
+    pub fn size(&self) -> Option<u64> {
+        self.size
+    }
+
+    /// Whether it is the open file `other`.
+    pub(crate) fn is(&self, other: &same_file::Handle) -> bool {
+        let handle = match &self.place {
+            Place::Stdin => same_file::Handle::stdin(),
+            // Opening a pipe would wait for its writer.
+            Place::Path(path) if self.size.is_some() => same_file::Handle::from_path(path),
+            _ => return false,
+        };
+        handle.is_ok_and(|handle| handle == *other)
+    }
+
+    /// Copies a pipe to a temporary file, so that it can be read again.
+    pub fn make_repeatable(&mut self, progress: &Progress) -> Result<(), Error> {
+        if self.size.is_none() {
+            let copy = || {
+                let mut file = tempfile::tempfile()?;
+                let mut pipe = BufReader::with_capacity(1 << 20, self.stored_bytes(progress)?);
+                Ok((io::copy(&mut pipe, &mut file)?, file))
+            };
+            let (size, file) = copy().map_err(|error: io::Error| {
+                self.error(io::Error::new(
+                    error.kind(),
+                    format!("cannot copy it to a temporary file: {error}"),
+                ))
+            })?;
+            (self.size, self.place) = (Some(size), Place::Spooled(file.into()));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn error(&self, source: io::Error) -> Error {
+        Error::Read { name: self.name.clone(), source }
+    }
+
+    fn stored_bytes<'a>(&self, progress: &'a Progress) -> io::Result<impl Read + Send + use<'a>> {
+        let inner: Box<dyn Read + Send> = match &self.place {
+            Place::Stdin => Box::new(io::stdin()),
+            Place::Path(path) => Box::new(File::open(path)?),
+            Place::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
+            Place::Spooled(file) => {
+                file.clone().rewind()?;
+                Box::new(file.clone())
+            }
+        };
+        Ok(Counted { inner, progress })
+    }
+
+    /// Opens it as UTF-8. The first bytes tell its compression, whatever it is called.
+    pub(crate) fn open<'a>(&self, progress: &'a Progress) -> io::Result<Box<dyn Read + Send + 'a>> {
+        let mut stored = self.stored_bytes(progress)?;
+        let mut magic = Vec::with_capacity(4);
+        stored.by_ref().take(4).read_to_end(&mut magic)?;
+        let stored = Cursor::new(magic.clone()).chain(stored);
+        let buffered = |stored| BufReader::with_capacity(256 << 10, stored);
+        let plain: Box<dyn Read + Send> = match magic[..] {
+            [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(buffered(stored))),
+            // The second is a skippable frame, which parallel compressors write first.
+            [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+                Box::new(zstd::Decoder::with_buffer(buffered(stored))?)
+            }
+            _ => Box::new(stored),
+        };
+        Ok(Box::new(as_utf8(plain)))
+    }
+}
+
+fn as_utf8(bytes: impl Read + Send) -> impl Read + Send {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
+/// Reads a whole definition, such as a schema, in any encoding that inputs may have.
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    let text = File::open(path).and_then(|file| io::read_to_string(as_utf8(file)));
+    text.map_err(|error| Error::usage(format!("{}: {error}", path.display())))
+}
+
+struct Counted<'a> {
+    inner: Box<dyn Read + Send>,
+    progress: &'a Progress,
+}
+
+impl Read for Counted<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        self.progress.read.fetch_add(count as u64, Relaxed);
+        Ok(count)
+    }
+}

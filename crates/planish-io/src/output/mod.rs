@@ -1,0 +1,181 @@
+//! Where rows go, and in what form.
+
+mod cells;
+mod csv;
+mod dynamic;
+mod ipc;
+mod json;
+mod parquet;
+mod table;
+mod target;
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::str::FromStr;
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use parking_lot::Mutex;
+
+pub use dynamic::{dynamic_as_text, text_schema};
+pub use target::{PendingFile, Target, discard_pending_files};
+
+use crate::{Delivery, Error};
+
+/// Takes batches on any thread, and writes them in the order in which their deliveries are run.
+pub trait Sink: Send + Sync {
+    /// Does all the work on `batch` that can be done out of order.
+    fn prepare(&self, batch: &RecordBatch) -> Result<Delivery<'_>, Error>;
+
+    /// Writes what follows the last row. Returns what the user should be told.
+    fn finish(self: Box<Self>) -> Result<Vec<String>, Error>;
+}
+
+/// A form of output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// One JSON object a line.
+    Ndjson,
+    /// One JSON array of objects.
+    Json,
+    /// Comma-separated values, with a header.
+    Csv,
+    /// Parquet, with Snappy and statistics.
+    Parquet,
+    /// The Arrow IPC file format.
+    Arrow,
+    /// Aligned columns for people to read.
+    Table,
+}
+
+/// Settings of the formats.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Leaves text in CSV as it is, even where a spreadsheet would run it as a formula.
+    pub exact_csv: bool,
+}
+
+impl Format {
+    /// Each format with its name and its files' extensions.
+    const ALL: [(Self, &str, &[&str]); 6] = [
+        (Self::Ndjson, "ndjson", &["ndjson", "jsonl"]),
+        (Self::Json, "json", &["json"]),
+        (Self::Csv, "csv", &["csv"]),
+        (Self::Parquet, "parquet", &["parquet", "pq"]),
+        (Self::Arrow, "arrow", &["arrow", "feather", "ipc"]),
+        (Self::Table, "table", &["txt"]),
+    ];
+
+    /// The names of the formats.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        Self::ALL.iter().map(|row| row.1)
+    }
+
+    /// The format that the extension of `path` stands for, in any case.
+    pub fn of_path(path: &Path) -> Option<Self> {
+        let extension = path.extension()?.to_str()?.to_ascii_lowercase();
+        Self::ALL.iter().find(|row| row.2.contains(&&*extension)).map(|row| row.0)
+    }
+
+    /// Starts writing a table of `schema` to `target`. A file takes its name only when the
+    /// [`PendingFile`] is committed.
+    pub fn open(
+        self,
+        target: &Target,
+        schema: &SchemaRef,
+        options: Options,
+    ) -> Result<(Box<dyn Sink>, Option<PendingFile>), Error> {
+        if target.is_terminal() && matches!(self, Self::Parquet | Self::Arrow) {
+            return Err(Error::usage(
+                "binary output is not written to a terminal; name a file with -o",
+            ));
+        }
+        let (out, pending) = target.open()?;
+        let name = target.name();
+        let sink = match self {
+            Self::Ndjson => Staged::start(name, json::start(out, false)),
+            Self::Json => Staged::start(name, json::start(out, true)),
+            Self::Csv => Staged::start(name, csv::start(out, schema, options.exact_csv)),
+            Self::Parquet => Staged::start(name, parquet::start(out, schema)),
+            Self::Arrow => Staged::start(name, ipc::start(out, schema)),
+            Self::Table => Staged::start(name, table::start(out, schema, target.terminal_width())),
+        }?;
+        Ok((sink, pending))
+    }
+}
+
+impl FromStr for Format {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let row = Self::ALL.iter().find(|row| row.1.eq_ignore_ascii_case(name));
+        row.map(|row| row.0).ok_or_else(|| format!("no output format is called `{name}`"))
+    }
+}
+
+type Out = Box<dyn Write + Send>;
+
+/// The half of a format that works on many batches at once.
+trait Encoder: Send + Sync + 'static {
+    type Part: Send;
+
+    /// Returns the part, and about how much memory it holds.
+    fn encode(&self, batch: &RecordBatch) -> io::Result<(Self::Part, usize)>;
+}
+
+/// The half of a format that takes the parts in order.
+trait Writer<Part>: Send + 'static {
+    fn write(&mut self, part: Part) -> io::Result<()>;
+
+    /// Returns a notice for the user, if there is one.
+    fn finish(self) -> io::Result<Option<String>>;
+}
+
+/// A sink made of the two halves.
+struct Staged<E, W> {
+    name: String,
+    encoder: E,
+    writer: Mutex<W>,
+}
+
+impl<E: Encoder, W: Writer<E::Part>> Staged<E, W> {
+    fn start(name: String, halves: io::Result<(E, W)>) -> Result<Box<dyn Sink>, Error> {
+        match halves {
+            Ok((encoder, writer)) => {
+                Ok(Box::new(Self { name, encoder, writer: Mutex::new(writer) }))
+            }
+            Err(source) => Err(Error::Write { name, source }),
+        }
+    }
+}
+
+impl<E: Encoder, W: Writer<E::Part>> Sink for Staged<E, W> {
+    fn prepare(&self, batch: &RecordBatch) -> Result<Delivery<'_>, Error> {
+        let failed = |source| Error::Write { name: self.name.clone(), source };
+        let (part, bytes) = self.encoder.encode(batch).map_err(failed)?;
+        Ok(Delivery::new(bytes, move || self.writer.lock().write(part).map_err(failed)))
+    }
+
+    fn finish(self: Box<Self>) -> Result<Vec<String>, Error> {
+        let Self { name, writer, .. } = *self;
+        let notice =
+            writer.into_inner().finish().map_err(|source| Error::Write { name, source })?;
+        Ok(notice.into_iter().collect())
+    }
+}
+
+fn unsupported(data_type: &arrow_schema::DataType) -> io::Error {
+    io::Error::new(
+        io::ErrorKind::Unsupported,
+        format!("a column of type {data_type} cannot be written"),
+    )
+}
+
+/// Keeps the kind of an I/O error that a library has wrapped, so that a closed pipe stays one.
+fn unwrap_io(error: impl std::error::Error + Send + Sync + 'static) -> io::Error {
+    match error.source().and_then(|source| source.downcast_ref::<io::Error>()) {
+        Some(inner) => io::Error::new(inner.kind(), inner.to_string()),
+        None => io::Error::other(error),
+    }
+}

@@ -1,0 +1,162 @@
+//! The distinct values of a page or of a column chunk, in order of first appearance.
+
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
+
+/// An index must fit in 16 bits, with one to spare for an empty slot.
+pub const MAX_ENTRIES: usize = u16::MAX as usize;
+
+/// Readers hold a dictionary whole, and writers agree on about this size.
+const MAX_BYTES: usize = 1 << 20;
+
+static HASHER: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
+
+/// A value's bytes, with the first 16 as a number. Most values are compared by that alone.
+#[derive(Clone, Copy)]
+pub struct Value<'a> {
+    pub head: u128,
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Value<'a> {
+    /// `data[start..end]`. The bytes after it let its head be read with one load.
+    #[inline(always)]
+    pub fn within(data: &'a [u8], start: usize, end: usize) -> Self {
+        const MASKS: [u128; 17] = {
+            let mut masks = [u128::MAX; 17];
+            let mut length = 0;
+            while length < 16 {
+                masks[length] = (1 << (8 * length)) - 1;
+                length += 1;
+            }
+            masks
+        };
+        let bytes = &data[start..end];
+        let block = data[start..].first_chunk().copied().unwrap_or_else(|| {
+            let mut block = [0; 16];
+            block[..bytes.len()].copy_from_slice(bytes);
+            block
+        });
+        Self { head: u128::from_le_bytes(block) & MASKS[bytes.len().min(16)], bytes }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    head: [u64; 2],
+    start: u32,
+    length: u32,
+}
+
+pub struct Dictionary {
+    /// The values in the plain encoding: the body of a dictionary page.
+    plain: Vec<u8>,
+    entries: Vec<Entry>,
+    /// Open addressing. Each slot is an index plus one, or zero.
+    slots: Vec<u16>,
+    /// Whether each value has its length before it.
+    has_lengths: bool,
+    hasher: &'static foldhash::fast::RandomState,
+}
+
+impl Dictionary {
+    pub fn new(has_lengths: bool) -> Self {
+        Self {
+            plain: Vec::new(),
+            entries: Vec::new(),
+            slots: vec![0; 16],
+            has_lengths,
+            hasher: &HASHER,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn plain(&self) -> &[u8] {
+        &self.plain
+    }
+
+    pub fn memory(&self) -> usize {
+        self.plain.len() + size_of_val(&*self.entries) + size_of_val(&*self.slots)
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Value<'_> {
+        let Entry { head, start, length } = self.entries[index];
+        let head = u128::from(head[0]) | u128::from(head[1]) << 64;
+        Value { head, bytes: &self.plain[start as usize..][..length as usize] }
+    }
+
+    /// The value at `index` in the plain encoding.
+    pub fn plain_value(&self, index: usize) -> &[u8] {
+        let Entry { start, length, .. } = self.entries[index];
+        &self.plain[start as usize - 4 * usize::from(self.has_lengths)..(start + length) as usize]
+    }
+
+    #[inline(always)]
+    fn slot_of(&self, value: Value) -> usize {
+        let hash = match value.bytes.len() {
+            ..=16 => self.hasher.hash_one(value.head),
+            _ => self.hasher.hash_one(value.bytes),
+        };
+        hash as usize & (self.slots.len() - 1)
+    }
+
+    /// The index of `value`, which is added if it is new; `None` if there is no room for it.
+    #[inline(always)]
+    pub fn intern(&mut self, value: Value) -> Option<u16> {
+        let (head, length) = ([value.head as u64, (value.head >> 64) as u64], value.bytes.len());
+        let mut slot = self.slot_of(value);
+        while let Some(index) = self.slots[slot].checked_sub(1) {
+            let entry = &self.entries[usize::from(index)];
+            if (entry.head == head) & (entry.length as usize == length)
+                && (length <= 16 || self.plain[entry.start as usize..].starts_with(value.bytes))
+            {
+                return Some(index);
+            }
+            slot = (slot + 1) & (self.slots.len() - 1);
+        }
+        if self.len() == MAX_ENTRIES || self.plain.len() + length > MAX_BYTES {
+            return None;
+        }
+        if self.has_lengths {
+            self.plain.extend_from_slice(&(length as u32).to_le_bytes());
+        }
+        let start = self.plain.len();
+        if length <= 16 {
+            self.plain.extend_from_slice(&value.head.to_le_bytes());
+            self.plain.truncate(start + length);
+        } else {
+            self.plain.extend_from_slice(value.bytes);
+        }
+        self.entries.push(Entry { head, start: start as u32, length: length as u32 });
+        self.slots[slot] = self.len() as u16;
+        // A sparse table costs little at two bytes a slot, and seldom needs a second probe.
+        if self.len() * 4 > self.slots.len() {
+            self.grow();
+        }
+        Some(self.len() as u16 - 1)
+    }
+
+    /// Makes room for about `entries` values at once.
+    pub fn reserve(&mut self, entries: usize) {
+        if self.entries.is_empty() {
+            self.slots = vec![0; (entries * 4).next_power_of_two().max(16)];
+            self.entries.reserve(entries);
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.slots = vec![0; self.slots.len() * 4];
+        for index in 0..self.len() {
+            let mut slot = self.slot_of(self.get(index));
+            while self.slots[slot] != 0 {
+                slot = (slot + 1) & (self.slots.len() - 1);
+            }
+            self.slots[slot] = index as u16 + 1;
+        }
+    }
+}

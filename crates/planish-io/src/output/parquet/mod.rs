@@ -1,0 +1,71 @@
+//! Parquet, with each batch encoded into pages on the thread that decoded it.
+//!
+//! The `parquet` crate's writer keeps one encoder for each column, which must be fed in order, so
+//! it cannot use the cores or the cache that way. Only that encoder is ours: the schema, the page
+//! headers and the footer are the crate's. Pages are version 1, plain or dictionary encoded, which
+//! every reader from Hive on takes. The file is the same for any number of threads.
+
+mod bounds;
+mod dictionary;
+mod hybrid;
+mod levels;
+mod page;
+mod writer;
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use arrow_array::RecordBatch;
+use arrow_schema::{Schema, SchemaRef};
+use parquet::arrow::ArrowSchemaConverter;
+use parquet::schema::types::SchemaDescriptor;
+
+use super::{Encoder, Out, dynamic_as_text, text_schema};
+use page::Page;
+use writer::ParquetWriter;
+
+/// What the two halves share.
+struct Columns {
+    descriptor: Arc<SchemaDescriptor>,
+    /// For each leaf: whether it has proved to have too many values for a dictionary. The writer
+    /// decides that, in order; encoders only read it to save work.
+    is_diverse: Vec<AtomicBool>,
+}
+
+pub(super) fn start(out: Out, schema: &Schema) -> io::Result<(ParquetEncoder, ParquetWriter)> {
+    let schema = text_schema(schema);
+    let descriptor = ArrowSchemaConverter::new().schema_root("schema").convert(&schema)?;
+    let is_diverse = descriptor.columns().iter().map(|_| AtomicBool::new(false)).collect();
+    let columns = Arc::new(Columns { descriptor: descriptor.into(), is_diverse });
+    Ok((ParquetEncoder { schema, columns: columns.clone() }, ParquetWriter::new(out, columns)?))
+}
+
+pub(super) struct ParquetEncoder {
+    schema: SchemaRef,
+    columns: Arc<Columns>,
+}
+
+impl Encoder for ParquetEncoder {
+    /// A page for each leaf, and the number of rows.
+    type Part = (Vec<Page>, usize);
+
+    fn encode(&self, batch: &RecordBatch) -> io::Result<(Self::Part, usize)> {
+        let batch = dynamic_as_text(batch, &self.schema).map_err(io::Error::other)?;
+        let Columns { descriptor, is_diverse } = &*self.columns;
+        let mut pages = Vec::with_capacity(descriptor.num_columns());
+        for (field, array) in self.schema.fields().iter().zip(batch.columns()) {
+            levels::for_each_leaf(field, array, &mut |leaf| {
+                let index = pages.len();
+                pages.push(page::encode(
+                    leaf,
+                    &descriptor.columns()[index],
+                    is_diverse[index].load(Relaxed),
+                )?);
+                Ok(())
+            })?;
+        }
+        let size = pages.iter().map(Page::memory).sum();
+        Ok(((pages, batch.num_rows()), size))
+    }
+}

@@ -1,0 +1,123 @@
+//! A bad record with its place in the input: as a row of the rejects, or as an error.
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use arrow_array::{ArrayRef, BinaryArray, Int64Array, RecordBatch, StringArray};
+use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
+use planish_decode::Cause;
+use planish_schema::printable;
+use unicode_width::UnicodeWidthStr;
+
+/// A bad record.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reject {
+    /// The name of its input.
+    pub input: String,
+    /// Its number among that input's records, from 1.
+    pub record: u64,
+    /// The line on which it goes wrong, from 1.
+    pub line: u64,
+    /// The byte of that line at which it goes wrong, from 1.
+    pub column: u64,
+    /// The byte at which it starts, from 0, in the input as uncompressed UTF-8.
+    pub offset: u64,
+    /// The field, what was expected and what was found.
+    pub cause: Cause,
+    /// Its text.
+    pub bytes: Vec<u8>,
+}
+
+impl Reject {
+    /// The columns of a table of rejects. The text is in `raw`, or if it is not UTF-8, in
+    /// `raw_base64`.
+    pub fn schema() -> SchemaRef {
+        static SCHEMA: LazyLock<SchemaRef> = LazyLock::new(|| {
+            let text = |name, nullable| Field::new(name, DataType::Utf8, nullable);
+            let count = |name| Field::new(name, DataType::Int64, false);
+            Arc::new(Schema::new(vec![
+                text("input", false),
+                count("record"),
+                count("line"),
+                count("column"),
+                count("offset"),
+                text("field", true),
+                text("expected", false),
+                text("found", false),
+                text("raw", true),
+                Field::new("raw_base64", DataType::Binary, true),
+            ]))
+        });
+        SCHEMA.clone()
+    }
+
+    /// `rejects` as rows.
+    pub fn to_batch(rejects: &[Self]) -> Result<RecordBatch, ArrowError> {
+        let text = |cell: fn(&Self) -> Option<&str>| -> ArrayRef {
+            Arc::new(rejects.iter().map(cell).collect::<StringArray>())
+        };
+        let count = |cell: fn(&Self) -> u64| -> ArrayRef {
+            Arc::new(Int64Array::from_iter_values(rejects.iter().map(|reject| cell(reject) as i64)))
+        };
+        let binary =
+            rejects.iter().map(|reject| str::from_utf8(&reject.bytes).err().map(|_| &reject.bytes));
+        let columns = vec![
+            text(|reject| Some(&reject.input)),
+            count(|reject| reject.record),
+            count(|reject| reject.line),
+            count(|reject| reject.column),
+            count(|reject| reject.offset),
+            text(|reject| Some(reject.cause.field.as_str()).filter(|field| !field.is_empty())),
+            text(|reject| Some(&reject.cause.expected)),
+            text(|reject| Some(&reject.cause.found)),
+            text(|reject| str::from_utf8(&reject.bytes).ok()),
+            Arc::new(binary.collect::<BinaryArray>()),
+        ];
+        RecordBatch::try_new(Self::schema(), columns)
+    }
+}
+
+/// The bad record that stopped a job. It displays with the place marked in the input.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct BadRecord {
+    /// The record. Of one that is over the size limit, only the first bytes are kept.
+    pub reject: Reject,
+    /// Whether the job could have gone on, had something taken its bad records.
+    pub can_be_rejected: bool,
+    /// The text of the line before the place, and from it on.
+    excerpt: [String; 2],
+}
+
+impl BadRecord {
+    /// `at` is the place in `text`.
+    pub(crate) fn new(reject: Reject, text: &[u8], at: usize) -> Self {
+        const REACH: usize = 48;
+        let is_break = |byte: &u8| matches!(byte, b'\n' | b'\r');
+        let before = text[at.saturating_sub(REACH)..at].rsplit(is_break).next().unwrap_or_default();
+        let after = text[at..text.len().min(at + REACH)].split(is_break).next().unwrap_or_default();
+        let show =
+            |bytes| printable(&String::from_utf8_lossy(bytes).replace('\t', " ")).into_owned();
+        let dots = |cut| if cut { "..." } else { "" };
+        let excerpt = [
+            format!("{}{}", dots((before.len() as u64) < reject.column - 1), show(before)),
+            format!("{}{}", show(after), dots(after.len() == REACH)),
+        ];
+        Self { reject, can_be_rejected: true, excerpt }
+    }
+}
+
+impl fmt::Display for BadRecord {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Reject { input, record, line, column, cause, .. } = &self.reject;
+        let Cause { field, expected, found } = cause;
+        let field = if field.is_empty() { String::new() } else { format!(", field `{field}`") };
+        let headline =
+            format!("{input}: record {record}{field}: expected {expected}, found {found}");
+        writeln!(f, "{}", printable(&headline))?;
+        let margin = " ".repeat(line.to_string().len());
+        let [before, after] = &self.excerpt;
+        writeln!(f, "{margin}--> line {line}, column {column}")?;
+        writeln!(f, "{line} | {before}{after}")?;
+        write!(f, "{margin} | {}^", " ".repeat(before.width()))
+    }
+}

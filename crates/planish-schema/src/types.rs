@@ -1,0 +1,274 @@
+//! The type model. Records live in one table and are referred to by number, so a recursive type
+//! is an ordinary reference.
+
+use std::fmt;
+use std::ops::Index;
+use std::sync::Arc;
+
+use arrow_schema::{DataType, TimeUnit};
+
+/// A record type, with every record type that it refers to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Schema {
+    /// Every record type, indexed by [`RecordId`].
+    pub records: Vec<Record>,
+    /// The type of a whole record.
+    pub root: RecordId,
+}
+
+/// A position in [`Schema::records`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RecordId(pub usize);
+
+impl Index<RecordId> for Schema {
+    type Output = Record;
+
+    fn index(&self, id: RecordId) -> &Record {
+        &self.records[id.0]
+    }
+}
+
+/// A type with named fields.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Record {
+    /// The full name, if the type was declared with one.
+    pub name: Option<String>,
+    /// The fields, in column order.
+    pub fields: Vec<Field>,
+}
+
+/// One field of a record.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    /// The key in the input, and the name in the output.
+    pub name: String,
+    /// Other keys that fill the field when its own is absent, best first.
+    pub aliases: Vec<String>,
+    /// What the field holds.
+    pub slot: Slot,
+    /// What stands in for an absent value.
+    pub default: Option<Fallback>,
+}
+
+/// The default value of a field.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fallback {
+    /// As JSON that a record could hold.
+    pub json: String,
+    /// As the Avro schema spells it.
+    pub avro: serde_json::Value,
+}
+
+impl Field {
+    /// A field with no alias and no default.
+    pub fn new(name: impl Into<String>, slot: Slot) -> Self {
+        Self { name: name.into(), aliases: Vec::new(), slot, default: None }
+    }
+}
+
+/// A place for a value: a field, a list's element or a map's value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Slot {
+    /// The type of the values that are not null.
+    pub ty: Type,
+    /// Whether null is a value too.
+    pub nullable: bool,
+}
+
+impl Slot {
+    /// A slot that takes `ty` or null.
+    pub fn nullable(ty: Type) -> Self {
+        Self { ty, nullable: true }
+    }
+}
+
+/// The type of a value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    /// A value with no parts.
+    Scalar(Scalar),
+    /// Any JSON at all: what inference makes of mixed kinds.
+    Any,
+    /// An object with known keys.
+    Record(RecordId),
+    /// An array.
+    List(Box<Slot>),
+    /// An object whose keys are data.
+    Map(Box<Slot>),
+    /// One of two or more types, none of them null or a union.
+    Union(Vec<Type>),
+}
+
+/// A type with no parts.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Scalar {
+    /// Nothing but null.
+    Null,
+    /// Nothing but `{}`, kept as that text.
+    EmptyObject,
+    /// `true` or `false`.
+    Boolean,
+    /// A signed 32-bit integer.
+    Int32,
+    /// A signed 64-bit integer.
+    Int64,
+    /// An IEEE 754 single.
+    Float32,
+    /// An IEEE 754 double.
+    Float64,
+    /// An exact number.
+    Decimal {
+        /// How many digits it has in all.
+        precision: u32,
+        /// How many of them follow the point.
+        scale: u32,
+    },
+    /// An exact number with no fixed scale.
+    BigDecimal,
+    /// Unicode text.
+    Text,
+    /// Text in the 8-4-4-4-12 form.
+    Uuid,
+    /// One of some symbols, kept as text.
+    Enum(Arc<Enum>),
+    /// Any bytes.
+    Bytes,
+    /// So many bytes exactly.
+    Fixed(usize),
+    /// A day of the calendar.
+    Date,
+    /// A time of day.
+    Time(Unit),
+    /// A date and a time.
+    Timestamp {
+        /// The smallest step.
+        unit: Unit,
+        /// Whether it is an instant, and not a reading of some local clock.
+        utc: bool,
+    },
+}
+
+/// A named set of symbols.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Enum {
+    /// The full name.
+    pub name: String,
+    /// The symbols, in declared order.
+    pub symbols: Vec<String>,
+}
+
+/// The resolution of a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    /// Milliseconds.
+    Millis,
+    /// Microseconds.
+    Micros,
+    /// Nanoseconds.
+    Nanos,
+}
+
+impl Unit {
+    /// How many digits of a second's fraction the unit keeps.
+    pub fn digits(self) -> u32 {
+        match self {
+            Self::Millis => 3,
+            Self::Micros => 6,
+            Self::Nanos => 9,
+        }
+    }
+
+    fn to_arrow(self) -> TimeUnit {
+        match self {
+            Self::Millis => TimeUnit::Millisecond,
+            Self::Micros => TimeUnit::Microsecond,
+            Self::Nanos => TimeUnit::Nanosecond,
+        }
+    }
+}
+
+impl Scalar {
+    /// The most digits that a decimal column holds.
+    pub const MAX_PRECISION: u32 = 38;
+
+    /// The Arrow type that holds these values, or `None` where the column must be dynamic.
+    pub fn to_arrow(&self) -> Option<DataType> {
+        Some(match *self {
+            Self::Boolean => DataType::Boolean,
+            Self::Int32 => DataType::Int32,
+            Self::Int64 => DataType::Int64,
+            Self::Float32 => DataType::Float32,
+            Self::Float64 => DataType::Float64,
+            Self::Decimal { precision, scale } if precision <= Self::MAX_PRECISION => {
+                DataType::Decimal128(precision as u8, scale as i8)
+            }
+            Self::Decimal { .. } | Self::BigDecimal => return None,
+            Self::Null | Self::EmptyObject | Self::Text | Self::Uuid | Self::Enum(_) => {
+                DataType::Utf8
+            }
+            Self::Bytes | Self::Fixed(_) => DataType::Binary,
+            Self::Date => DataType::Date32,
+            Self::Time(Unit::Millis) => DataType::Time32(TimeUnit::Millisecond),
+            Self::Time(unit) => DataType::Time64(unit.to_arrow()),
+            Self::Timestamp { unit, utc } => {
+                DataType::Timestamp(unit.to_arrow(), utc.then(|| "UTC".into()))
+            }
+        })
+    }
+}
+
+impl fmt::Display for Unit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Millis => "millis",
+            Self::Micros => "micros",
+            Self::Nanos => "nanos",
+        })
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null => f.write_str("null"),
+            Self::EmptyObject => f.write_str("empty object"),
+            Self::Boolean => f.write_str("boolean"),
+            Self::Int32 => f.write_str("int32"),
+            Self::Int64 => f.write_str("int64"),
+            Self::Float32 => f.write_str("float32"),
+            Self::Float64 => f.write_str("float64"),
+            Self::Decimal { precision, scale } => write!(f, "decimal({precision},{scale})"),
+            Self::BigDecimal => f.write_str("decimal"),
+            Self::Text => f.write_str("text"),
+            Self::Uuid => f.write_str("uuid"),
+            Self::Enum(names) => {
+                const SHOWN: usize = 12;
+                let more = if names.symbols.len() > SHOWN { ", ..." } else { "" };
+                let shown = &names.symbols[..names.symbols.len().min(SHOWN)];
+                write!(f, "enum({}{more})", shown.join(", "))
+            }
+            Self::Bytes => f.write_str("bytes"),
+            Self::Fixed(size) => write!(f, "bytes({size})"),
+            Self::Date => f.write_str("date"),
+            Self::Time(unit) => write!(f, "time({unit})"),
+            Self::Timestamp { unit, utc: true } => write!(f, "timestamp({unit})"),
+            Self::Timestamp { unit, utc: false } => write!(f, "local timestamp({unit})"),
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Scalar(scalar) => scalar.fmt(f),
+            Self::Any => f.write_str("text (mixed)"),
+            Self::Record(_) => f.write_str("record"),
+            Self::List(element) => write!(f, "list of {}", element.ty),
+            Self::Map(value) => write!(f, "map of {}", value.ty),
+            Self::Union(branches) => {
+                let names: Vec<_> = branches.iter().map(Type::to_string).collect();
+                f.write_str(&names.join(" or "))
+            }
+        }
+    }
+}

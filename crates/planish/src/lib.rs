@@ -1,0 +1,53 @@
+//! Turns nested JSON into flat, typed tables.
+//!
+//! [`flatten`], [`convert`] and [`validate`] each start a [`Task`], which mirrors the command of
+//! the same name. A task yields Arrow batches, or writes a file.
+//!
+//! ```
+//! use planish::arrow_array::{cast::AsArray, types::Int64Type};
+//!
+//! let orders = r#"
+//!     {"id": 1, "customer": {"city": "Oslo"}, "items": [{"qty": 2}, {"qty": 7}]}
+//!     {"id": 2, "customer": {"city": "Brno"}, "items": []}
+//! "#;
+//! let mut batches = planish::flatten().bytes("orders", orders).explode("$.items").batches()?;
+//!
+//! let names: Vec<_> = batches.schema().fields().iter().map(|f| f.name().clone()).collect();
+//! assert_eq!(names, ["id", "customer.city", "items.qty"]);
+//!
+//! let batch = batches.next().unwrap()?;
+//! let quantities: Vec<_> = batch["items.qty"].as_primitive::<Int64Type>().iter().collect();
+//! assert_eq!(quantities, [Some(2), Some(7), None]);
+//! # Ok::<(), planish::Error>(())
+//! ```
+//!
+//! A bad record is an error that says where it is, unless [`Task::rejects`] names a file for it:
+//!
+//! ```
+//! let schema = r#"{"type": "record", "name": "room", "fields": [{"name": "floor", "type": "int"}]}"#;
+//! let rooms = planish::convert()
+//!     .bytes("rooms", "{\"floor\": 1}\n{\"floor\": \"lobby\"}\n")
+//!     .schema(planish::avro::parse(schema, None)?);
+//!
+//! let Some(Err(planish::Error::BadRecord(bad))) = rooms.batches()?.last() else { panic!() };
+//! assert_eq!((bad.reject.record, &*bad.reject.cause.field), (2, "floor"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! For several outputs, or to decode a text column again, build a [`job::Job`] yourself.
+
+mod task;
+
+pub use planish_decode::{Cause, Rules};
+pub use planish_engine::{Batches, Inferred, Summary};
+pub use planish_io::{BadRecord, Error, Format, Progress, Reject, discard_pending_files};
+pub use planish_schema::{Schema, avro};
+pub use task::{Task, convert, flatten, read_schema, validate};
+pub use {arrow_array, arrow_schema};
+
+/// The graph of steps that every task becomes.
+pub mod job {
+    pub use planish_engine::{Flatten, Job, Output, Parse, Port, Ports, Source, Step, Typing};
+    pub use planish_io::{Input, Options, Target, locate};
+    pub use planish_schema::Path;
+}
