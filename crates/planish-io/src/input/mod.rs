@@ -1,5 +1,6 @@
 //! Where bytes come from, and how they become UTF-8 text.
 
+mod compression;
 mod locate;
 
 use std::fs::File;
@@ -124,22 +125,9 @@ impl Input {
         Ok(Counted { inner, progress })
     }
 
-    /// Opens it as UTF-8. The first bytes tell its compression, whatever it is called.
+    /// Opens it as uncompressed UTF-8.
     pub(crate) fn open<'a>(&self, progress: &'a Progress) -> io::Result<Box<dyn Read + Send + 'a>> {
-        let mut stored = self.stored_bytes(progress)?;
-        let mut magic = Vec::with_capacity(4);
-        stored.by_ref().take(4).read_to_end(&mut magic)?;
-        let stored = Cursor::new(magic.clone()).chain(stored);
-        let buffered = |stored| BufReader::with_capacity(256 << 10, stored);
-        let plain: Box<dyn Read + Send> = match magic[..] {
-            [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(buffered(stored))),
-            // The second is a skippable frame, which parallel compressors write first.
-            [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
-                Box::new(zstd::Decoder::with_buffer(buffered(stored))?)
-            }
-            _ => Box::new(stored),
-        };
-        Ok(Box::new(as_utf8(plain)))
+        Ok(Box::new(as_utf8(compression::decompress(self.stored_bytes(progress)?)?)))
     }
 }
 

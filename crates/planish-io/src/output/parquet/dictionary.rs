@@ -60,14 +60,10 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
-    pub fn new(has_lengths: bool) -> Self {
-        Self {
-            plain: Vec::new(),
-            entries: Vec::new(),
-            slots: vec![0; 16],
-            has_lengths,
-            hasher: &HASHER,
-        }
+    /// A dictionary that need not grow for `values` values.
+    pub fn with_capacity(has_lengths: bool, values: usize) -> Self {
+        let slots = vec![0; (4 * values.min(MAX_ENTRIES)).next_power_of_two().max(16)];
+        Self { plain: Vec::new(), entries: Vec::new(), slots, has_lengths, hasher: &HASHER }
     }
 
     pub fn len(&self) -> usize {
@@ -138,14 +134,6 @@ impl Dictionary {
             self.grow();
         }
         Some(self.len() as u16 - 1)
-    }
-
-    /// Makes room for about `entries` values at once.
-    pub fn reserve(&mut self, entries: usize) {
-        if self.entries.is_empty() {
-            self.slots = vec![0; (entries * 4).next_power_of_two().max(16)];
-            self.entries.reserve(entries);
-        }
     }
 
     #[cold]

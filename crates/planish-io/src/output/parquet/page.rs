@@ -19,12 +19,6 @@ use super::dictionary::{Dictionary, Value};
 use super::levels::Leaf;
 use crate::output::unsupported;
 
-/// After this many changes of value, a page judges whether its values repeat.
-const PROBE: usize = 512;
-
-/// The repeats that a probe must find. By the birthday bound, 8 in 512 means some 16,000 values.
-const MIN_REPEATS: usize = 8;
-
 pub struct Page {
     /// The number of levels.
     pub count: usize,
@@ -246,8 +240,7 @@ impl Encoding<'_> {
         Ok((Bounds::of_bytes(values.map(sortable)), body))
     }
 
-    /// The distinct values and the index of each value, unless they seldom repeat. A value that
-    /// equals the one before it is no evidence: Snappy takes care of those.
+    /// The distinct values and the index of each value, unless there are too many.
     #[inline(always)]
     fn index<'v>(
         &self,
@@ -257,18 +250,10 @@ impl Encoding<'_> {
         if self.is_diverse {
             return None;
         }
-        let mut distinct = Dictionary::new(has_lengths);
-        distinct.reserve(values.len().min(PROBE));
-        let mut indexes = Vec::with_capacity(values.len());
-        let (mut changes, mut previous) = (0, u16::MAX);
-        for value in values {
-            let index = distinct.intern(value)?;
-            indexes.push(index);
-            changes += usize::from(index != previous);
-            previous = index;
-            if changes == PROBE && distinct.len() > PROBE - MIN_REPEATS {
-                return None;
-            }
+        let mut distinct = Dictionary::with_capacity(has_lengths, values.len());
+        let mut indexes = vec![0; values.len()];
+        for (index, value) in indexes.iter_mut().zip(values) {
+            *index = distinct.intern(value)?;
         }
         Some((distinct, indexes))
     }

@@ -14,7 +14,7 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
 use super::bounds::Bounds;
-use super::dictionary::Dictionary;
+use super::dictionary::{Dictionary, MAX_ENTRIES};
 use super::page::{Body, Compressed, Page, compress};
 use super::{Columns, hybrid, levels};
 use crate::output::{Out, Writer, unwrap_io};
@@ -43,6 +43,9 @@ struct ColumnChunk {
     has_fallen_back: bool,
     /// Null rows that have no page yet. A rare field gets one page for many batches.
     waiting_nulls: usize,
+    /// How many values have differed from the one before. Runs are no reason for a dictionary:
+    /// Snappy takes care of those.
+    changes: usize,
     nulls: u64,
     bounds: Bounds,
 }
@@ -118,11 +121,12 @@ impl Writer<(Vec<Page>, usize)> for ParquetWriter {
 impl ColumnChunk {
     fn new(column: ColumnDescPtr) -> Self {
         Self {
-            dictionary: Dictionary::new(column.physical_type() == Type::BYTE_ARRAY),
+            dictionary: Dictionary::with_capacity(column.physical_type() == Type::BYTE_ARRAY, 0),
             column,
             pages: Vec::new(),
             has_fallen_back: false,
             waiting_nulls: 0,
+            changes: 0,
             nulls: 0,
             bounds: Bounds::Empty,
         }
@@ -143,6 +147,12 @@ impl ColumnChunk {
                 if !self.has_fallen_back && !*is_diverse {
                     let intern = |index| self.dictionary.intern(distinct.get(index));
                     ours = (0..distinct.len()).map(intern).collect::<Option<Vec<_>>>();
+                    self.changes += 1 + indexes
+                        .iter()
+                        .zip(indexes.iter().skip(1))
+                        .filter(|(a, b)| a != b)
+                        .count();
+                    ours = ours.filter(|_| self.repeats_enough());
                     *is_diverse = ours.is_none();
                 }
                 let body = compress(|out| {
@@ -165,6 +175,13 @@ impl ColumnChunk {
         let size = body.bytes.len() + size_of::<DataPage>();
         self.pages.push(DataPage { body, count: page.count, is_indexed });
         Ok(size)
+    }
+
+    /// Whether the dictionary may yet hold the column. By the birthday bound, `n` draws from `k`
+    /// values have about `n * n / 2k` repeats; this allows `k` to be four times what fits.
+    fn repeats_enough(&self) -> bool {
+        let expected = self.changes.min(MAX_ENTRIES).pow(2) / (8 * MAX_ENTRIES);
+        expected < 2 || self.changes - self.dictionary.len() >= expected
     }
 
     fn index_width(&self) -> u32 {

@@ -1,0 +1,116 @@
+//! Where records come from, and the forms in which they may be saved.
+
+use std::io::Write;
+
+use serde_json::json;
+
+use crate::support::{Folder, input};
+
+fn gzip(text: &str) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn zstd(text: &str) -> Vec<u8> {
+    zstd::encode_all(text.as_bytes(), 1).unwrap()
+}
+
+#[test]
+fn every_layout_gives_the_same_rows() {
+    let (a, b) = (r#"{"n":1,"s":"é"}"#, r#"{"n":2}"#);
+    let utf16 = |unit: fn(u16) -> [u8; 2]| -> Vec<u8> {
+        format!("\u{feff}{a}\r\n{b}\r\n").encode_utf16().flat_map(unit).collect()
+    };
+    let layouts = [
+        format!("{a}\n{b}").into_bytes(),
+        format!("\u{feff}\r\n{a}\r\n\r\n \t{b}\r\n").into(),
+        format!("{a}\r{b}\r").into(),
+        format!("{a}{b}").into(),
+        format!("[\n  {a} ,\n  {b}\n]\n").into(),
+        format!("[{a}]\n[]\n[{b}]").into(),
+        format!("\u{feff}{a}\n\u{feff}{b}\n").into(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+        [gzip(&a[..5]), gzip(""), gzip(&a[5..]), gzip(b)].concat(),
+        [zstd(&a[..5]), zstd(&a[5..]), zstd(b)].concat(),
+    ];
+    for layout in layouts {
+        let rows = json!([{"n": 1, "s": "é"}, {"n": 2, "s": null}]);
+        assert_eq!(input(&layout).run("flatten in.json").rows(), rows, "{layout:?}");
+        assert_eq!(Folder::new().pipe("flatten", &layout).rows(), rows, "{layout:?}");
+    }
+}
+
+#[test]
+fn a_cut_off_archive_fails_even_with_rejects() {
+    let text = "{\"n\":1}\n".repeat(1000);
+    for (name, archive) in [("gzip", gzip(&text)), ("zstd", zstd(&text))] {
+        let folder = input(&archive[..archive.len() - 3]);
+        let ran = folder.run("flatten in.json -o out.csv --rejects bad.ndjson");
+        ran.fails(1, &format!("in.json: the {name} data is damaged or cut short"));
+        assert_eq!(folder.names(), ["in.json"]);
+    }
+}
+
+#[test]
+fn folders_and_globs_are_read_in_name_order() {
+    let folder = Folder::new()
+        .with("logs/b/2.json", r#"{"n":3}"#)
+        .with("logs/b/1.json.gz", gzip(r#"{"n":2}"#))
+        .with("logs/a.json", r#"{"n":1}"#)
+        .with("logs/empty.json", "")
+        .with("logs/_SUCCESS", "not JSON")
+        .with("logs/.a.json.crc", "not JSON");
+    assert_eq!(folder.run("flatten logs").column("n"), json!([1, 2, 3]));
+    assert_eq!(folder.run("flatten logs/**/*.json").column("n"), json!([1, 3]));
+    assert_eq!(
+        folder.pipe("flatten logs/b - logs/a.json", r#"{"n":9}"#).column("n"),
+        json!([2, 3, 9, 1])
+    );
+}
+
+#[test]
+fn a_missing_input_is_a_usage_error() {
+    Folder::new().run("flatten nowhere.json").fails(2, "nowhere.json: No such file");
+    Folder::new().run("flatten *.json").fails(2, "*.json: there is no file to read");
+}
+
+#[test]
+fn a_url_is_not_repeated() {
+    let ran = Folder::new().run("flatten ftp://user:hunter2@127.0.0.1/in.json");
+    ran.fails(2, "ftp:// inputs are not supported");
+    assert!(!ran.stderr.contains("hunter2"));
+}
+
+#[test]
+fn records_are_streamed_out_of_each_document() {
+    let folder = input(
+        r#"{"meta": {"data": [{"n": 0}]}, "body": {"data": [{"n": 1}, {"n": 2}], "more": true}}
+           {"body": {"data": null}}
+           {"body": {"data": {"n": 3}}}"#,
+    );
+    for path in ["$.body.data", "/body/data", "$['body'].data"] {
+        let ran = folder.run(&format!("flatten in.json --records {path}"));
+        assert_eq!(ran.column("n"), json!([1, 2, 3]));
+    }
+    folder.run("flatten in.json --records $.rows").fails(1, "an object with the key `rows`");
+    folder.run("flatten in.json --records $.body[-1]").fails(2, "cannot count from the end");
+}
+
+#[test]
+fn a_wildcard_takes_the_values_of_an_object_as_records() {
+    let folder = input(r#"{"users": {"a": {"n": 1}, "b": {"n": 2}}}"#);
+    assert_eq!(folder.run("flatten in.json --records $.users.*").column("n"), json!([1, 2]));
+}
+
+#[test]
+fn a_field_that_appears_late_restarts_the_write() {
+    let early = "{\"n\":1,\"pad\":\"................................\"}\n".repeat(100_000);
+    let folder = input(early + r#"{"n":0.5,"late":true}"#);
+    folder.run("flatten in.json -o out.ndjson").says("100001 records in: 100001 good");
+    let text = folder.read("out.ndjson");
+    assert!(text.starts_with(r#"{"n":1.0,"pad":"................................","late":null}"#));
+    assert!(text.ends_with("{\"n\":0.5,\"pad\":null,\"late\":true}\n"));
+    assert_eq!(folder.names(), ["in.json", "out.ndjson"]);
+}

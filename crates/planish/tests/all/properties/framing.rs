@@ -1,0 +1,117 @@
+//! Wherever chunks are cut and however many threads read them, the result is that of a serial read.
+
+use std::num::NonZeroUsize;
+
+use planish::job::{Options, Output, Target};
+use planish::{Format, Rules, Task};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::decoding::expected;
+use super::generate::{damaged_record, record, schema};
+use super::seeded;
+use crate::support::{Folder, parse_lines};
+
+/// What comes before, between and after the records, and the path to them.
+type Layout = ([&'static str; 3], Option<&'static str>);
+
+const LAYOUTS: &[Layout] = &[
+    (["", "\n", "\n"], None),
+    (["", "\r\n\r\n", ""], None),
+    (["", "", ""], None),
+    (["[", ",", "]"], None),
+    (["[\n  ", ",\n  ", "\n]\n"], None),
+    (
+        ["{\"skip\":[{\"a\":1},{\"a\":2}],\"in\":{\"rows\":[", ",", "],\"n\":[{},{}]}}"],
+        Some("$.in.rows"),
+    ),
+    (["{\"rows\":[", "]}\n{\"n\":1,\"rows\":[", "]}"], Some("$.rows")),
+];
+
+/// Also indents the records that are well formed, where the layout has an indent.
+fn task(records: &[Vec<u8>], ([head, gap, tail], path): Layout, is_declared: bool) -> Task {
+    let indent = |record: &Vec<u8>| match serde_json::from_slice::<serde_json::Value>(record) {
+        Ok(value) if gap.ends_with(' ') => format!("{value:#}").replace('\n', "\n  ").into_bytes(),
+        _ => record.clone(),
+    };
+    let body = Vec::from_iter(records.iter().map(indent)).join(gap.as_bytes());
+    let mut task =
+        planish::convert().bytes("memory", [head.as_bytes(), &body, tail.as_bytes()].concat());
+    if is_declared {
+        task = task
+            .schema(planish::avro::parse(&schema().to_string(), None).unwrap())
+            .rules(Rules::STRICT);
+    }
+    path.into_iter().fold(task, Task::records)
+}
+
+/// The rows and the rejects, or the error.
+fn run(
+    task: &Task,
+    is_lenient: bool,
+    chunk_size: usize,
+    threads: usize,
+) -> Result<[String; 2], String> {
+    let folder = Folder::new().with("bad", "");
+    let task = if is_lenient { task.clone().rejects(folder.path("bad")) } else { task.clone() };
+    let output = Output {
+        target: Target::File(folder.path("out")),
+        format: Format::Ndjson,
+        options: Options::default(),
+    };
+    let (mut job, _) = task.job(Some(output)).unwrap();
+    (job.chunk_size, job.threads) = (NonZeroUsize::new(chunk_size), NonZeroUsize::new(threads));
+    match job.run() {
+        Ok(_) => Ok([folder.read("out"), folder.read("bad")]),
+        Err(planish::Error::BadRecord(bad)) => {
+            Err(format!("record {}, offset {}", bad.reject.record, bad.reject.offset))
+        }
+        Err(other) => panic!("{other}"),
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn good_records_are_all_found_in_every_layout(
+        records in vec(record().prop_map(String::into_bytes), 0..12),
+        layout in select(LAYOUTS),
+        chunk_size in 1..600_usize,
+        threads in 1..5_usize,
+    ) {
+        let want = records.iter().map(|record| expected(record)).collect::<Result<Vec<_>, _>>()?;
+        let [rows, rejects] = run(&task(&records, layout, true), true, chunk_size, threads).unwrap();
+        prop_assert_eq!(rejects.lines().count(), want.iter().filter(|row| row.is_none()).count());
+        prop_assert_eq!(parse_lines(rows.as_bytes()), Vec::from_iter(want.into_iter().flatten()));
+    }
+
+    #[test]
+    fn a_damaged_line_takes_no_other_line_with_it(
+        records in vec(damaged_record(), 1..12),
+        chunk_size in 1..600_usize,
+        threads in 1..5_usize,
+    ) {
+        // These open an array of records, or an indented document, which may rightly span lines.
+        prop_assume!(records.iter().all(|record| record.starts_with(b"{") && record.len() > 1));
+        let want = records.iter().map(|record| expected(record)).collect::<Result<Vec<_>, _>>()?;
+        let [rows, _] = run(&task(&records, LAYOUTS[0], true), true, chunk_size, threads).unwrap();
+        let mut got = parse_lines(rows.as_bytes()).into_iter();
+        for row in want.into_iter().flatten() {
+            prop_assert!(got.any(|other| other == row), "{row} is lost");
+        }
+    }
+
+    #[test]
+    fn damaged_input_gives_what_a_serial_read_does(
+        records in vec(damaged_record(), 0..12),
+        layout in select(LAYOUTS),
+        (is_declared, is_lenient) in (any::<bool>(), prop::bool::weighted(0.8)),
+        chunk_size in 1..600_usize,
+        threads in 1..5_usize,
+    ) {
+        let task = task(&records, layout, is_declared);
+        prop_assert_eq!(run(&task, is_lenient, chunk_size, threads), run(&task, is_lenient, 1 << 20, 1));
+    }
+}

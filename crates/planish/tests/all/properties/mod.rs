@@ -1,0 +1,19 @@
+//! Seeded property tests, which hold each fast path equal to another library's result.
+
+mod decoding;
+mod framing;
+mod generate;
+mod parquet;
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` search further.
+fn seeded(cases: u32) -> Config {
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    };
+    proptest::test_runner::contextualize_config(config)
+}
