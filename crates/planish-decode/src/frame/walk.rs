@@ -321,7 +321,9 @@ impl<'a> Walk<'a> {
         let Text { bytes, is_last, .. } = *self.text;
         match skip(bytes, start, 0) {
             // A number may have more digits.
-            Ok(end) if end == bytes.len() && !is_last => Err(Starved),
+            Ok(end) if end == bytes.len() && !is_last && bytes[end - 1].is_ascii_digit() => {
+                Err(Starved)
+            }
             outcome => Ok(outcome),
         }
     }

@@ -120,6 +120,7 @@ fn process<'a>(
             findings.faults.clear();
         }
         if halt != Halt::Full || findings.count == count {
+            assert_eq!(findings.count, count, "where records end depends on syntax alone");
             return failure.map_or(Ok(()), |error| Err(error.into()));
         }
         halt = chunk.read(framer, &mut cursor, worker.records(), findings);

@@ -71,6 +71,17 @@ fn run(
     }
 }
 
+#[test]
+fn a_chunk_may_end_at_any_byte() {
+    let records =
+        [r#"{"long":1}"#, "12", r#"{"long":2,"long":3}"#, r#"{"long":tru}"#, r#"{"text":"}"}"#];
+    for &layout in LAYOUTS {
+        let task = task(&records.map(Vec::from), layout, true);
+        let serial = run(&task, true, 1 << 20, 1);
+        (1..150).for_each(|chunk_size| assert_eq!(run(&task, true, chunk_size, 1), serial));
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(300))]
 
