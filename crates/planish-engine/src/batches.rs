@@ -16,9 +16,11 @@ use crate::{Job, Port, Summary};
 /// cancels the job.
 pub struct Batches {
     schema: SchemaRef,
-    running: Option<(Receiver<RecordBatch>, JoinHandle<Result<Summary, Error>>)>,
+    running: Option<(Receiver<RecordBatch>, Running)>,
     summary: Option<Summary>,
 }
+
+type Running = JoinHandle<Result<Summary, Error>>;
 
 /// An output that goes to the caller.
 pub(crate) struct Tap {
@@ -52,7 +54,7 @@ impl Job {
     }
 }
 
-fn join(job: JoinHandle<Result<Summary, Error>>) -> Result<Summary, Error> {
+fn join(job: Running) -> Result<Summary, Error> {
     job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 

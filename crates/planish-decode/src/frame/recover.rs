@@ -265,11 +265,8 @@ fn balanced(text: &Text, start: usize) -> Option<Option<usize>> {
             b'{' | b'[' if previous == b':' || (!in_object && matches!(previous, b'[' | b',')) => {
                 open.push(byte + 2);
             }
-            b'}' | b']' if open.pop() == Some(byte) => {
-                if open.is_empty() {
-                    return Some(Some(at + 1));
-                }
-            }
+            b'}' | b']' if open == [byte] => return Some(Some(at + 1)),
+            b'}' | b']' if open.last() == Some(&byte) => _ = open.pop(),
             b'{' | b'[' | b'}' | b']' => return Some(None),
             _ if open.is_empty() || at == bytes.len() => return Some(None),
             b'"' => match text.skip(at)? {

@@ -61,6 +61,16 @@ impl Learner {
         record: Json,
         selection: &Selection,
     ) -> Result<(), SchemaError> {
+        // A huge record is refused before all its members are gathered.
+        let mut keys = hashbrown::HashSet::new();
+        for key in record.members().map(|(key, _)| key.text()) {
+            if selection.member(&String::from_utf8_lossy(&key)).is_some()
+                && keys.insert(key)
+                && keys.len() > MAX_COLUMNS
+            {
+                return Err(SchemaError::TooManyColumns);
+            }
+        }
         for (key, value) in record.distinct_members() {
             self.learn_member(root, &key, value, selection);
             if root.selected > MAX_COLUMNS || self.gave_up {
