@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-use planish_schema::{Scalar, Unit};
+use planish_schema::{Scalar, TimeFormats, Unit, Zone};
 
 use crate::json::{Json, Kind, write};
 use crate::number::Number;
@@ -26,7 +26,12 @@ pub enum Datum<'a> {
 }
 
 /// `value`, which is not null, as a `scalar`; or `None` if the rules do not allow it.
-pub fn coerce<'a>(value: Json<'a>, scalar: &Scalar, rules: &Rules) -> Option<Datum<'a>> {
+pub fn coerce<'a>(
+    value: Json<'a>,
+    scalar: &Scalar,
+    rules: &Rules,
+    times: &TimeFormats,
+) -> Option<Datum<'a>> {
     let kind = value.kind();
     let text = value.text();
     let is_string = kind == Kind::String;
@@ -56,6 +61,22 @@ pub fn coerce<'a>(value: Json<'a>, scalar: &Scalar, rules: &Rules) -> Option<Dat
         }
         _ if !is_string && kind != Kind::Number => None,
         _ if rules.trim_text && text.trim_ascii().is_empty() => Some(Datum::Null),
+        _ if is_string && let Some(datum) = by_pattern(&text, scalar, times) => Some(datum),
+        // Inference takes only what a pattern fits for a time.
+        Scalar::Date | Scalar::Time(_) | Scalar::Timestamp { .. }
+            if rules.floats == Floats::Inferred && *times != TimeFormats::default() =>
+        {
+            None
+        }
+        Scalar::Time(unit) | Scalar::Timestamp { unit, .. }
+            if times.counts_millis
+                && let Some(count) = integer(&text, is_string, &Rules::STRICT) =>
+        {
+            // A count that would be past the year 9999 is of microseconds.
+            let digits =
+                if count > ((*DAYS.end() + 1) * SECONDS_PER_DAY * 1000).into() { 6 } else { 3 };
+            in_unit(count, digits, *unit, scalar)
+        }
         Scalar::Date => date(&text, is_string),
         Scalar::Time(unit) => time(&text, *unit),
         Scalar::Timestamp { unit, utc } => timestamp(&text, is_string, *unit, *utc),
@@ -141,6 +162,32 @@ fn decimal<'a>(text: &[u8], precision: u32, scale: u32) -> Option<Datum<'a>> {
     Some(Datum::Bytes(json.into()))
 }
 
+/// `text` as a date, time or timestamp, if the pattern for that type fits it.
+pub fn by_pattern<'a>(text: &[u8], scalar: &Scalar, times: &TimeFormats) -> Option<Datum<'a>> {
+    let (pattern, unit) = match scalar {
+        Scalar::Date => (&times.date, None),
+        Scalar::Time(unit) => (&times.time, Some(unit)),
+        Scalar::Timestamp { unit, .. } => (&times.timestamp, Some(unit)),
+        _ => return None,
+    };
+    let instant = pattern.as_ref()?.read(str::from_utf8(text).ok()?, Zone::UTC)?;
+    let nanos = i128::from(instant.timestamp()) * 1_000_000_000
+        + i128::from(instant.timestamp_subsec_nanos());
+    let day = i128::from(SECONDS_PER_DAY) * 1_000_000_000;
+    match (scalar, unit) {
+        (Scalar::Time(_), Some(unit)) => in_unit(nanos.rem_euclid(day), 9, *unit, scalar),
+        (_, Some(unit)) => in_unit(nanos, 9, *unit, scalar),
+        (_, None) => (nanos % day == 0).then_some(Datum::Int32((nanos / day) as i32)),
+    }
+}
+
+/// A count of `digits` decimals of a second as a time or timestamp, if `unit` holds it.
+fn in_unit<'a>(count: i128, digits: u32, unit: Unit, scalar: &Scalar) -> Option<Datum<'a>> {
+    let (scaled, step) = (count.checked_mul(10_i128.pow(unit.digits()))?, 10_i128.pow(digits));
+    let units = i64::try_from((scaled % step == 0).then_some(scaled / step)?).ok()?;
+    if matches!(scalar, Scalar::Time(_)) { time_of(units, unit) } else { timestamp_of(units, unit) }
+}
+
 /// Avro counts days and NiFi milliseconds. No day count up to the year 9999 reaches 3,000,000.
 fn date<'a>(text: &[u8], is_string: bool) -> Option<Datum<'a>> {
     let days = match Number::parse(text) {
@@ -165,6 +212,10 @@ fn time<'a>(text: &[u8], unit: Unit) -> Option<Datum<'a>> {
         Some((units, [])) => units,
         _ => i64::try_from(Number::parse(text)?.scaled(0)?).ok()?,
     };
+    time_of(units, unit)
+}
+
+fn time_of<'a>(units: i64, unit: Unit) -> Option<Datum<'a>> {
     let datum = if unit == Unit::Millis { Datum::Int32(units as i32) } else { Datum::Int64(units) };
     (0..SECONDS_PER_DAY * 10_i64.pow(unit.digits())).contains(&units).then_some(datum)
 }
@@ -180,23 +231,31 @@ fn timestamp<'a>(text: &[u8], is_string: bool, unit: Unit, utc: bool) -> Option<
             number => number.scaled(unit.digits())?,
         },
     };
-    let units = i64::try_from(units).ok()?;
+    timestamp_of(units.try_into().ok()?, unit)
+}
+
+fn timestamp_of<'a>(units: i64, unit: Unit) -> Option<Datum<'a>> {
     let days = units.div_euclid(SECONDS_PER_DAY * 10_i64.pow(unit.digits()));
     DAYS.contains(&days).then_some(Datum::Int64(units))
 }
 
-/// NiFi writes bytes as an array of numbers, signed; planish writes base64.
-fn binary(value: Json) -> Option<Vec<u8>> {
+/// The bytes that `text` spells in base64, padded or not.
+pub fn base64(text: &[u8]) -> Option<Vec<u8>> {
     const BASE64: GeneralPurpose = GeneralPurpose::new(
         &base64::alphabet::STANDARD,
         GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
     );
+    BASE64.decode(text).ok()
+}
+
+/// NiFi writes bytes as an array of numbers, signed; planish writes base64.
+fn binary(value: Json) -> Option<Vec<u8>> {
     let byte = |element: Json| {
         let number = Number::parse(element.bytes())?.scaled(0)?;
         (-128..=255).contains(&number).then_some(number as u8)
     };
     match value.kind() {
-        Kind::String => BASE64.decode(value.text()).ok(),
+        Kind::String => base64(&value.text()),
         Kind::Array => value.elements().map(byte).collect(),
         _ => None,
     }

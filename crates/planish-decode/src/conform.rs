@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use planish_schema::limits::MAX_DEPTH;
-use planish_schema::{Field, RecordId, Scalar, Schema, Slot, Type};
+use planish_schema::{Field, RecordId, Scalar, Schema, Slot, TimeFormats, Type};
 
 use crate::Rules;
 use crate::coerce::{Datum, coerce};
@@ -47,7 +47,7 @@ pub fn is_null(value: Json, ty: &Type, rules: &Rules) -> bool {
         (Kind::Null, _) => true,
         (Kind::String, Type::Scalar(scalar)) => {
             value.text().trim_ascii().is_empty()
-                && coerce(value, scalar, rules) == Some(Datum::Null)
+                && coerce(value, scalar, rules, &TimeFormats::default()) == Some(Datum::Null)
         }
         _ => false,
     }
@@ -171,7 +171,8 @@ impl Pass<'_> {
                 return Ok(());
             }
             Type::Scalar(scalar) => {
-                let datum = coerce(value, scalar, rules).ok_or_else(|| Misfit::new(value, ty))?;
+                let datum = coerce(value, scalar, rules, &self.conformer.schema.times)
+                    .ok_or_else(|| Misfit::new(value, ty))?;
                 datum.write_json(scalar, out);
                 return Ok(());
             }

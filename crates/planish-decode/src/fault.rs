@@ -25,7 +25,8 @@ impl Span {
 }
 
 /// Why a record is bad.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected {expected}, found {found}")]
 pub struct Cause {
     /// The path of the field at fault, such as `items[2].price`; empty for the record as a whole.
     pub field: String,

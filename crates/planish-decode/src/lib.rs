@@ -1,6 +1,6 @@
 //! Bytes in, Arrow batches and faults out. Nothing here does I/O or starts a thread.
 //!
-//! A [`Framer`] walks JSON text, finds the records in it and hands each to a [`Records`]: a
+//! A [`Framer`] walks JSON or CSV, finds the records in it and hands each to a [`Records`]: a
 //! [`Decoder`], which fills columns under a table of [`Rules`], or an [`Inferrer`], which learns a
 //! schema. Both try a record in one optimistic pass first. Whatever that pass does not expect
 //! (a duplicate key, a value that does not fit, bad syntax) makes it give up without a trace, and
@@ -19,11 +19,13 @@ mod number;
 mod rules;
 mod temporal;
 
+pub use coerce::base64;
 pub use decoder::{Decoder, DefaultError};
 pub use fault::{Cause, Fault, Span};
 pub use fearless_simd::Level;
 pub use frame::{
-    Cut, Findings, Framer, Halt, Records, RecordsPathError, State, Survey, Text, find_cut,
+    Cut, Findings, Framer, Halt, Records, RecordsPathError, State, Survey, Text, Wanted,
 };
 pub use infer::Inferrer;
+pub use number::Number;
 pub use rules::{Floats, Rules};

@@ -1,5 +1,7 @@
 //! Numbers as their digits, for deciding exactly what a type can hold.
 
+use std::cmp::Ordering;
+
 /// A finite number in decimal notation.
 #[derive(Clone, Copy, Debug)]
 pub struct Number<'a> {
@@ -39,6 +41,7 @@ impl<'a> Number<'a> {
         Some(Self { negative, digits, exponent, is_integer_literal })
     }
 
+    /// How many digits it has, less the zeros at either end.
     pub fn significant_digits(&self) -> usize {
         self.digits[0].len() + self.digits[1].len()
     }
@@ -83,6 +86,17 @@ impl<'a> Number<'a> {
         !self.is_integer_literal
             || self.whole_digits() <= 15
             || (same(format!("{rounded:.0}")) && same(format!("{rounded}")))
+    }
+
+    /// Orders two numbers by their exact values.
+    pub fn compare(&self, other: &Self) -> Ordering {
+        let sign =
+            |n: &Self| i8::from(n.significant_digits() > 0) * if n.negative { -1 } else { 1 };
+        let size = |n: &Self| (n.significant_digits() as i64 + n.exponent, n.digits.concat());
+        sign(self).cmp(&sign(other)).then_with(|| match sign(self) {
+            -1 => size(other).cmp(&size(self)),
+            _ => size(self).cmp(&size(other)),
+        })
     }
 
     /// Appends the exact value as a JSON number.

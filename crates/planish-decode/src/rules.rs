@@ -20,6 +20,8 @@ pub struct Rules {
     pub null_elements: bool,
     /// A key that the schema lacks is skipped, and does not make the record bad.
     pub extra_fields: bool,
+    /// A key is extra even if it differs in case from what the job asks for. SQL would find it.
+    pub near_names: bool,
 }
 
 /// Which numbers in a float's range it takes.
@@ -44,6 +46,7 @@ impl Rules {
         objects_as_text: false,
         null_elements: false,
         extra_fields: true,
+        near_names: false,
     };
 
     /// NiFi's ValidateRecord without strict types.
@@ -62,4 +65,7 @@ impl Rules {
     /// For an inferred schema: a record is taken only if inference would learn nothing from it.
     pub const INFERRED: Self =
         Self { floats: Floats::Inferred, extra_fields: false, ..Self::STRICT };
+
+    /// For a schema that was inferred from the first records alone.
+    pub const SAMPLED: Self = Self { near_names: true, ..Self::INFERRED };
 }

@@ -1,14 +1,17 @@
 //! A job's rows as an iterator of Arrow batches. The job runs ahead on threads of its own.
 
 use std::io::ErrorKind;
+use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
-use planish_io::{Delivery, Error, Sink, dynamic_as_text, text_schema};
+use planish_io::{Delivery, Error, STACK_SIZE, Sink, dynamic_as_text, text_schema};
 
-use crate::{Job, Port, Summary};
+use crate::job::Work;
+use crate::run::run;
+use crate::{Job, Output, Port, Step, Summary};
 
 /// The rows of a running job, in input order. An error is the last item.
 ///
@@ -24,9 +27,9 @@ type Running = JoinHandle<Result<Summary, Error>>;
 
 /// An output that goes to the caller.
 pub(crate) struct Tap {
-    pub port: Port,
     /// An empty batch, which tells the schema, and then the rows.
     sender: SyncSender<RecordBatch>,
+    schema: OnceLock<SchemaRef>,
 }
 
 struct Channel {
@@ -37,11 +40,27 @@ struct Channel {
 impl Job {
     /// Starts the job, and returns the rows of `port` as soon as their schema is known. Dynamic
     /// columns are text there, as in any other output.
-    pub fn batches(self, port: Port) -> Result<Batches, Error> {
+    pub fn batches(mut self, port: Port) -> Result<Batches, Error> {
+        self.push(Work::Tap, vec![port]);
+        Self::start(vec![self])
+    }
+
+    /// Runs `jobs` as [`Job::run_all`] does, but returns the rows that they would write to `output`.
+    pub fn batches_of(mut jobs: Vec<Self>, output: &Output) -> Result<Batches, Error> {
+        let works = jobs.iter_mut().flat_map(|job| &mut job.nodes).map(|node| &mut node.work);
+        let writes =
+            works.filter(|work| matches!(work, Work::Step(Step::Write(own)) if own == output));
+        if writes.map(|work| *work = Work::Tap).count() == 0 {
+            return Err(Error::usage("the job gives no rows"));
+        }
+        Self::start(jobs)
+    }
+
+    fn start(jobs: Vec<Self>) -> Result<Batches, Error> {
         let (sender, receiver) = sync_channel(0);
-        let builder = std::thread::Builder::new().name("planish".to_owned()).stack_size(8 << 20);
+        let builder = std::thread::Builder::new().name("planish".to_owned()).stack_size(STACK_SIZE);
         let job = builder
-            .spawn(move || self.run_with(Some(&Tap { port, sender })))
+            .spawn(move || run(jobs, Some(&Tap { sender, schema: OnceLock::new() })))
             .map_err(|source| Error::Write { name: "<batches>".to_owned(), source })?;
         match receiver.recv() {
             Ok(empty) => Ok(Batches {
@@ -100,11 +119,21 @@ impl Drop for Batches {
 }
 
 impl Tap {
-    pub fn open(&self, schema: &SchemaRef) -> Box<dyn Sink> {
+    pub fn open(&self, schema: &SchemaRef) -> Result<Box<dyn Sink>, Error> {
         let schema = text_schema(schema);
-        _ = self.sender.send(RecordBatch::new_empty(schema.clone()));
-        Box::new(Channel { schema, sender: self.sender.clone() })
+        let first = self.schema.get_or_init(|| {
+            _ = self.sender.send(RecordBatch::new_empty(schema.clone()));
+            schema.clone()
+        });
+        check_same(first, &schema)?;
+        Ok(Box::new(Channel { schema, sender: self.sender.clone() }))
     }
+}
+
+pub(crate) fn check_same(ours: &SchemaRef, theirs: &SchemaRef) -> Result<(), Error> {
+    (ours == theirs)
+        .then_some(())
+        .ok_or_else(|| Error::usage("the batches would have different columns"))
 }
 
 impl Sink for Channel {

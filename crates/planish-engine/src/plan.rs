@@ -1,198 +1,273 @@
-//! A job's steps compiled against its schema, and one thread's way through them.
+//! A job's steps compiled against the types of its sources.
+//!
+//! They are compiled twice. Against the whole types, a misspelt name is told its nearest, and each
+//! query turns into plainer steps. Those say which leaves are read, and are compiled again for
+//! layouts that have no others.
 
-use std::collections::HashSet;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
-use planish_decode::{Decoder, Fault, Records, Rules};
-use planish_io::{Error, Origins, Outlet, Reject, Sink, Stopped, Worker};
-use planish_schema::Layout;
+use planish_decode::{Decoder, Rules};
+use planish_io::{Error, Reject};
+use planish_schema::{Layout, Selection};
 
 use crate::flatten::Flattener;
-use crate::parse::Parser;
-use crate::rows::Rows;
-use crate::{Job, Port, Ports, Step};
+use crate::job::{Node, Work};
+use crate::path::Updater;
+use crate::steps::{Conformer, Parser, Speller, fork};
+use crate::{Compiled, Job, Merge, Port, Ports, Query, Step, Transform, Typing};
 
 pub(crate) struct Plan {
-    pub layout: Layout,
-    pub rules: Rules,
-    /// The steps, each with the outputs that feed it. The step at `index` is node `index + 1`.
-    operators: Vec<(Vec<Port>, Operator)>,
-    /// The columns that each sink gets, in the order of the job's outputs and then the tap.
-    pub sink_schemas: Vec<SchemaRef>,
+    /// The job, with each query as the steps that it compiled to.
+    pub job: Job,
+    pub stages: Vec<Stage>,
     pub notices: Vec<String>,
 }
 
-enum Operator {
+/// One operator in the graph. A step is one stage or more.
+pub(crate) struct Stage {
+    pub operator: Operator,
+    /// The columns that come out, or that a sink takes.
+    pub schema: SchemaRef,
+    /// The stages that take its rows, and the sinks that take its bad records.
+    pub next: Vec<usize>,
+    pub rejects: Vec<usize>,
+    /// The node of the job that it belongs to.
+    pub node: usize,
+}
+
+pub(crate) enum Operator {
+    Source(Layout, Rules),
     Flatten(Flattener),
-    Parse(Parser),
-    /// The number of a sink.
-    Write(usize),
+    Transform(Box<dyn Transform>),
+    Limit {
+        skip: u64,
+        fetch: u64,
+    },
+    /// Hands rows to the merge at a stage, as one of its feeds.
+    Feed {
+        merge: usize,
+        number: usize,
+    },
+    Merge(Arc<dyn Merge>),
+    /// A sink, or the caller.
+    Write,
+}
+
+impl Operator {
+    pub fn transform(transform: impl Transform + 'static) -> Self {
+        Self::Transform(Box::new(transform))
+    }
 }
 
 impl Plan {
-    /// `tap` is an output that goes to one more sink, after the job's own.
-    pub fn new(job: &Job, layout: Layout, rules: Rules, tap: Option<Port>) -> Result<Self, Error> {
-        let mut schemas = vec![layout.arrow()];
-        let mut plan = Self {
-            layout,
-            rules,
-            operators: Vec::new(),
-            sink_schemas: Vec::new(),
-            notices: Vec::new(),
+    /// `typings` are those of the job's sources, in order.
+    pub fn new(job: &Job, typings: &[Typing]) -> Result<Self, Error> {
+        let layouts = |job: &Job, tries_whole: bool| {
+            let selections = job.selections();
+            let layout = |((node, _), Typing { schema, rules }): ((usize, _), &Typing)| {
+                let layout = |selection| Layout::new(schema.clone(), selection);
+                let whole =
+                    (tries_whole && !schema.is_inferred).then(|| layout(&Selection::All).ok());
+                let layout = whole.flatten().map_or_else(|| layout(&selections[node]), Ok);
+                let refuse = |error| {
+                    if schema.is_inferred { Error::Limit(error) } else { Error::usage(error) }
+                };
+                Ok((layout.map_err(refuse)?, *rules))
+            };
+            job.sources().zip(typings).map(layout).collect::<Result<Vec<_>, Error>>()
         };
-        let steps = job.steps.iter().map(|(inputs, step)| (inputs.clone(), Some(step)));
-        for (inputs, step) in steps.chain(tap.map(|port| (vec![port], None))) {
-            let schema_of = |port: &Port| {
-                if port.is_bad { Some(Reject::schema()) } else { schemas.get(port.node).cloned() }
-            };
-            let input = schema_of(&inputs[0])
-                .filter(|first| inputs.iter().all(|port| schema_of(port).as_ref() == Some(first)))
-                .ok_or_else(|| {
-                    Error::usage("the outputs that feed a step must have the same columns")
-                })?;
-            let (output, operator) = match step {
-                Some(Step::Flatten(step)) => {
-                    let is_inferred = job.source.typing.is_none();
-                    let flattener = Flattener::new(step, &input, is_inferred, &mut plan.notices)?;
-                    (flattener.schema.clone(), Operator::Flatten(flattener))
-                }
-                Some(Step::Parse(step)) => {
-                    let parser = Parser::new(step, &input)?;
-                    (parser.schema.clone(), Operator::Parse(parser))
-                }
-                Some(Step::Write(_)) | None => {
-                    plan.sink_schemas.push(input.clone());
-                    (input, Operator::Write(plan.sink_schemas.len() - 1))
-                }
-            };
-            schemas.push(output);
-            plan.operators.push((inputs, operator));
+        let whole = Builder::build(job, layouts(job, true)?)?;
+        let selections = whole.job.selections();
+        let reads_all = whole.job.sources().all(|(node, _)| selections[node] == Selection::All);
+        let plan = match reads_all {
+            true => whole,
+            false => Self {
+                notices: whole.notices,
+                ..Builder::build(&whole.job, layouts(&whole.job, false)?)?
+            },
+        };
+        // A schema's own faults are found before an output is touched.
+        for stage in &plan.stages {
+            if let Operator::Source(layout, rules) = &stage.operator {
+                Decoder::new(layout, *rules).map_err(Error::usage)?;
+            }
         }
         Ok(plan)
     }
+
+    /// `stage`, and every stage that its rows reach before they are merged.
+    pub fn reach(&self, stage: usize) -> Vec<&Stage> {
+        let mut reached = vec![&self.stages[stage]];
+        for index in 0.. {
+            let Some(stage) = reached.get(index) else { break };
+            reached.extend(stage.next.iter().map(|&next| &self.stages[next]));
+        }
+        reached
+    }
 }
 
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Counts {
-    pub records: u64,
-    pub rejected: u64,
-    pub rows: u64,
+struct Builder {
+    plan: Plan,
+    /// For each node of the plan's job: its stages.
+    stages: Vec<std::ops::Range<usize>>,
+    is_inferred: bool,
 }
 
-/// One thread's decoders and counts.
-pub(crate) struct Runner<'a> {
-    plan: &'a Plan,
-    sinks: &'a [Box<dyn Sink>],
-    decoder: Decoder,
-    /// For each operator that decodes.
-    parsers: Vec<Option<Decoder>>,
-    /// Set when a record does not fit an inferred schema.
-    outgrown: &'a AtomicBool,
-    /// The ordinals of the records in hand that some step has rejected.
-    rejected: HashSet<u64>,
-    pub counts: Counts,
-}
-
-impl<'a> Runner<'a> {
-    pub fn new(
-        plan: &'a Plan,
-        sinks: &'a [Box<dyn Sink>],
-        outgrown: &'a AtomicBool,
-    ) -> Result<Self, Error> {
-        let parser = |(_, operator): &(_, Operator)| match operator {
-            Operator::Parse(parser) => parser.decoder().map(Some),
-            _ => Ok(None),
+impl Builder {
+    fn build(job: &Job, layouts: Vec<(Layout, Rules)>) -> Result<Plan, Error> {
+        let expanded = Job { settings: job.settings.clone(), ..Job::default() };
+        let mut builder = Self {
+            plan: Plan { job: expanded, stages: Vec::new(), notices: Vec::new() },
+            stages: Vec::new(),
+            is_inferred: layouts.iter().any(|(layout, _)| layout.schema.is_inferred),
         };
-        Ok(Self {
-            plan,
-            sinks,
-            decoder: Decoder::new(&plan.layout, plan.rules).map_err(Error::usage)?,
-            parsers: plan.operators.iter().map(parser).collect::<Result<_, _>>()?,
-            outgrown,
-            rejected: HashSet::new(),
-            counts: Counts::default(),
-        })
+        let mut layouts = layouts.into_iter();
+        // For each node: what stands for its good output, and the nodes that it became.
+        let mut became: Vec<(Port, std::ops::Range<usize>)> = Vec::new();
+        for Node { work, inputs, label } in &job.nodes {
+            let translate = |port: &Port| match &became[port.node] {
+                (_, nodes) if port.is_bad => {
+                    nodes.clone().map(|node| Ports::of(node).bad).collect()
+                }
+                (good, _) => vec![*good],
+            };
+            let inputs: Vec<_> = inputs.iter().flat_map(translate).collect();
+            let first = builder.plan.job.nodes.len();
+            let added = match work {
+                Work::Step(Step::Query(query)) => builder.query(&**query, &inputs),
+                _ => builder.add(work.clone(), inputs, &mut layouts),
+            };
+            let good = added.map_err(|error| match (error, label) {
+                (Error::Usage(cause), Some(label)) => {
+                    Error::Usage(format!("{}: {cause}", planish_schema::printable(label)))
+                }
+                (error, _) => error,
+            })?;
+            became.push((good, first..builder.plan.job.nodes.len()));
+        }
+        Ok(builder.plan)
     }
 
-    /// Gives `rows` to every step that takes `port`.
-    fn push(
-        &mut self,
-        port: Port,
-        rows: &Rows,
-        origins: &Origins,
-        outlet: &Outlet<'_, 'a>,
-    ) -> Result<(), Stopped> {
-        if rows.batch.num_rows() == 0 {
-            return Ok(());
+    fn last_stage(&self, port: Port) -> usize {
+        self.stages[port.node].end - 1
+    }
+
+    fn schema(&self, port: Port) -> SchemaRef {
+        if port.is_bad {
+            Reject::schema()
+        } else {
+            self.plan.stages[self.last_stage(port)].schema.clone()
         }
-        let operators = self.plan.operators.iter().enumerate();
-        for (index, (_, operator)) in operators.filter(|(_, (inputs, _))| inputs.contains(&port)) {
-            let ports = Ports::of(index + 1);
-            match (operator, &mut self.parsers[index]) {
-                (Operator::Flatten(flattener), _) => {
-                    flattener
-                        .run(rows, &mut |flat| self.push(ports.good, &flat, origins, outlet))?;
+    }
+
+    fn query(&mut self, query: &dyn Query, tables: &[Port]) -> Result<Port, Error> {
+        let schemas: Vec<_> = tables.iter().map(|&table| self.schema(table)).collect();
+        let Compiled { feeds, merge } = query.compile(&schemas)?;
+        let mut add = |inputs, step| self.add(Work::Step(step), inputs, &mut std::iter::empty());
+        for unread in (0..tables.len()).filter(|&table| feeds.iter().all(|feed| feed.0 != table)) {
+            add(vec![tables[unread]], Step::Limit { skip: 0, fetch: 0 })?;
+        }
+        let mut ends = Vec::new();
+        for (table, steps) in feeds {
+            ends.push(
+                steps.into_iter().try_fold(tables[table], |port, step| add(vec![port], step))?,
+            );
+        }
+        match merge {
+            Some(merge) => add(ends, Step::Merge(merge)),
+            None => Ok(ends[0]),
+        }
+    }
+
+    fn add(
+        &mut self,
+        work: Work,
+        inputs: Vec<Port>,
+        layouts: &mut dyn Iterator<Item = (Layout, Rules)>,
+    ) -> Result<Port, Error> {
+        let first = self.plan.stages.len();
+        match &work {
+            Work::Source(_) => {
+                let (layout, rules) = layouts.next().expect("each source has a layout");
+                self.stage(layout.arrow(), Operator::Source(layout, rules));
+            }
+            Work::Tap | Work::Step(Step::Write(_)) => self.sink(&work, &inputs)?,
+            Work::Step(Step::Merge(merge)) => {
+                for (number, &input) in inputs.iter().enumerate() {
+                    let feed = self.stage(
+                        self.schema(input),
+                        Operator::Feed { merge: first + inputs.len(), number },
+                    );
+                    self.connect(input, feed);
                 }
-                (Operator::Parse(parser), Some(decoder)) => {
-                    let (good, bad) = parser.run(decoder, rows)?;
-                    let faults: Vec<_> = bad
-                        .into_iter()
-                        .map(|(record, cause)| origins.blame(record, cause))
-                        .collect();
-                    if let Some(fault) = faults.first().filter(|_| rows.is_partial) {
-                        return Err(origins.error(fault, false).into());
-                    }
-                    self.reject(ports.bad, &faults, origins, outlet)?;
-                    self.push(ports.good, &good, origins, outlet)?;
-                }
-                (Operator::Parse(_), None) => unreachable!("each parser has a decoder"),
-                (Operator::Write(sink), _) => {
-                    self.counts.rows += if port.is_bad { 0 } else { rows.batch.num_rows() as u64 };
-                    outlet.send(self.sinks[*sink].prepare(&rows.batch)?)?;
+                self.stage(merge.schema(), Operator::Merge(merge.clone()));
+            }
+            Work::Step(step) => {
+                let (mut from, mut schema) = (self.last_stage(inputs[0]), self.schema(inputs[0]));
+                for operator in self.operators(step, &schema)? {
+                    schema = match &operator {
+                        Operator::Flatten(flattener) => flattener.schema.clone(),
+                        Operator::Transform(transform) => transform.schema(),
+                        _ => schema,
+                    };
+                    let stage = self.stage(schema.clone(), operator);
+                    self.plan.stages[std::mem::replace(&mut from, stage)].next.push(stage);
                 }
             }
         }
-        Ok(())
+        self.stages.push(first..self.plan.stages.len());
+        Ok(self.plan.job.push(work, inputs).good)
     }
 
-    fn reject(
-        &mut self,
-        port: Port,
-        faults: &[Fault],
-        origins: &Origins,
-        outlet: &Outlet<'_, 'a>,
-    ) -> Result<(), Stopped> {
-        let Some(first) = faults.first() else { return Ok(()) };
-        if !self.plan.operators.iter().any(|(inputs, _)| inputs.contains(&port)) {
-            return Err(origins.error(first, true).into());
-        }
-        self.rejected.extend(faults.iter().map(|fault| fault.span.ordinal));
-        let rejects: Vec<_> = faults.iter().map(|fault| origins.reject(fault)).collect();
-        self.push(port, &Rows::of_records(Reject::to_batch(&rejects)?), origins, outlet)
-    }
-}
-
-impl<'a> Worker<'a> for Runner<'a> {
-    fn records(&mut self) -> &mut dyn Records {
-        &mut self.decoder
-    }
-
-    fn take(&mut self, origins: &Origins, outlet: &Outlet<'_, 'a>) -> Result<(), Stopped> {
-        if self.plan.rules == Rules::INFERRED && self.decoder.has_misfits() {
-            self.outgrown.store(true, Relaxed);
-            let name = origins.reject(&origins.faults()[0]).input;
-            return Err(Error::Read {
-                name,
-                source: std::io::Error::other("it changed while it was being read"),
+    fn operators(&mut self, step: &Step, input: &SchemaRef) -> Result<Vec<Operator>, Error> {
+        let notices = &mut self.plan.notices;
+        Ok(vec![match step {
+            Step::Flatten(step) => {
+                return Flattener::compile(step, input, self.is_inferred, notices);
             }
-            .into());
-        }
-        let rows = Rows::of_records(self.decoder.finish()?);
-        self.reject(Job::SOURCE.bad, origins.faults(), origins, outlet)?;
-        self.push(Job::SOURCE.good, &rows, origins, outlet)?;
-        self.counts.records += (rows.batch.num_rows() + origins.faults().len()) as u64;
-        self.counts.rejected += self.rejected.drain().len() as u64;
+            Step::Fork(step) => return fork::compile(step, input, notices),
+            Step::Parse(step) => Operator::transform(Parser::new(step, input)?),
+            Step::Conform(typing) => Operator::transform(Conformer::new(typing, input)?),
+            Step::Update(step) => Operator::transform(Updater::new(step, input)?),
+            Step::Spell(times) => Operator::transform(Speller::new(times, input)?),
+            Step::Compute(compute) => Operator::Transform(compute.bind(input)?),
+            Step::Limit { skip, fetch } => Operator::Limit { skip: *skip, fetch: *fetch },
+            Step::Query(_) | Step::Merge(_) | Step::Write(_) => unreachable!("it has no one input"),
+        }])
+    }
+
+    fn sink(&mut self, work: &Work, inputs: &[Port]) -> Result<(), Error> {
+        let schema = self.schema(inputs[0]);
+        inputs.iter().try_for_each(|&input| match work {
+            Work::Step(Step::Write(output)) => output.check_same(&schema, &self.schema(input)),
+            _ => crate::batches::check_same(&schema, &self.schema(input)),
+        })?;
+        let sink = self.stage(schema, Operator::Write);
+        inputs.iter().for_each(|&input| self.connect(input, sink));
         Ok(())
+    }
+
+    fn stage(&mut self, schema: SchemaRef, operator: Operator) -> usize {
+        let node = self.plan.job.nodes.len();
+        self.plan.stages.push(Stage {
+            operator,
+            schema,
+            next: Vec::new(),
+            rejects: Vec::new(),
+            node,
+        });
+        self.plan.stages.len() - 1
+    }
+
+    fn connect(&mut self, from: Port, to: usize) {
+        if from.is_bad {
+            self.plan.stages[self.stages[from.node].clone()]
+                .iter_mut()
+                .for_each(|stage| stage.rejects.push(to));
+        } else {
+            let last = self.last_stage(from);
+            self.plan.stages[last].next.push(to);
+        }
     }
 }

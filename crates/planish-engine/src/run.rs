@@ -1,16 +1,18 @@
-//! Runs a job: settles its schema, makes one pass that writes, and commits the files.
+//! Runs jobs: settles each one's schemas, executes its plan, and at the end commits the files.
 
 use std::fmt;
 use std::sync::atomic::AtomicBool;
 
-use planish_decode::{Framer, Rules};
-use planish_io::{Error, Input, PendingFile, Scan};
-use planish_schema::{Layout, Scalar, Schema, Selection, Type};
+use planish_decode::Rules;
+use planish_io::{Error, Sink};
+use planish_schema::{Column, ColumnKind, Scalar};
 
 use crate::batches::Tap;
-use crate::infer::{Inferred, infer};
-use crate::plan::{Plan, Runner};
-use crate::{Job, Typing};
+use crate::execute::execute;
+use crate::job::Work;
+use crate::outputs::Outputs;
+use crate::plan::{Operator, Plan};
+use crate::{Inferred, Job, Step, Typing};
 
 /// What a job did. Every record is either good or rejected.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -36,116 +38,193 @@ impl fmt::Display for Summary {
     }
 }
 
-impl Job {
-    /// Runs the job to its end. If it fails, no file has been replaced.
-    pub fn run(self) -> Result<Summary, Error> {
-        self.run_with(None)
-    }
-
-    pub(crate) fn run_with(mut self, tap: Option<&Tap>) -> Result<Summary, Error> {
-        let framer = self.check()?;
-        let selection = self.selection(tap.map(|tap| tap.port));
-        if let Some(typing) = &self.source.typing {
-            let plan = self.declared_plan(typing, &selection, tap)?;
-            return self.write(&framer, plan, tap, &AtomicBool::default());
-        }
-        self.make_repeatable()?;
-        let scan = self.scan(&framer, 0);
-        let plan = |Inferred { schema, notices }| -> Result<Plan, Error> {
-            let layout = Layout::new(schema, &selection).map_err(Error::Limit)?;
-            let mut plan = Plan::new(&self, layout, Rules::INFERRED, tap.map(|tap| tap.port))?;
-            plan.notices.splice(..0, notices);
-            Ok(plan)
-        };
-
-        // Most inputs show their whole schema early. While no row can be seen, it is safe to write
-        // on that bet: a record that would widen the schema does not decode, and the job restarts.
-        let mut complete = None;
-        if tap.is_none() && self.outputs().all(|output| output.target.is_staged()) {
-            let size: u64 = self.source.inputs.iter().filter_map(Input::size).sum();
-            let max_chunks = (size / scan.chunk_size as u64 / 64).clamp(2, 64);
-            let (sample, is_complete) = infer(Scan { max_chunks, ..scan }, &selection)?;
-            if is_complete {
-                complete = Some(sample);
-            } else if is_stable(&sample.schema)
-                && let Ok(plan) = plan(sample)
-            {
-                let outgrown = AtomicBool::default();
-                let outcome = self.write(&framer, plan, None, &outgrown);
-                if !outgrown.into_inner() {
-                    return outcome;
-                }
+impl Summary {
+    fn add(&mut self, other: Self) {
+        self.records += other.records;
+        self.rejected += other.rejected;
+        self.rows += other.rows;
+        for notice in other.notices {
+            if !self.notices.contains(&notice) {
+                self.notices.push(notice);
             }
         }
-        let inferred = match complete {
-            Some(inferred) => inferred,
-            None => infer(scan, &selection)?.0,
-        };
-        self.write(&framer, plan(inferred)?, tap, &AtomicBool::default())
-    }
-
-    fn declared_plan(
-        &self,
-        typing: &Typing,
-        selection: &Selection,
-        tap: Option<&Tap>,
-    ) -> Result<Plan, Error> {
-        let plan = |layout| Plan::new(self, layout, typing.rules, tap.map(|tap| tap.port));
-        let layout = |selection| Layout::new(typing.schema.clone(), selection);
-        // Only against the whole schema can a misspelt path be told its nearest name.
-        let whole = (*selection != Selection::All).then(|| layout(&Selection::All).ok()).flatten();
-        let notices = whole.map(plan).transpose()?.map(|whole| whole.notices);
-        let mut plan = plan(layout(selection).map_err(Error::usage)?)?;
-        plan.notices = notices.unwrap_or(plan.notices);
-        Ok(plan)
-    }
-
-    fn write(
-        &self,
-        framer: &Framer,
-        plan: Plan,
-        tap: Option<&Tap>,
-        outgrown: &AtomicBool,
-    ) -> Result<Summary, Error> {
-        // A schema's own faults are found before an output is touched.
-        Runner::new(&plan, &[], outgrown)?;
-        let (mut sinks, mut files) = (Vec::new(), Vec::new());
-        for (output, schema) in self.outputs().zip(&plan.sink_schemas) {
-            let (sink, file) = output.format.open(&output.target, schema, output.options)?;
-            sinks.push(sink);
-            files.extend(file);
-        }
-        sinks.extend(tap.zip(plan.sink_schemas.last()).map(|(tap, schema)| tap.open(schema)));
-
-        let scan = self.scan(framer, plan.layout.root.width());
-        let (runners, _) = scan.run(|| Runner::new(&plan, &sinks, outgrown))?;
-        let mut summary = Summary { notices: plan.notices.clone(), ..Summary::default() };
-        for Runner { counts, .. } in runners {
-            summary.records += counts.records;
-            summary.rejected += counts.rejected;
-            summary.rows += counts.rows;
-        }
-        for sink in sinks {
-            summary.notices.extend(sink.finish()?);
-        }
-        // Last added, first committed: rejects are in place before the rows that lack them.
-        files.into_iter().rev().try_for_each(PendingFile::commit)?;
-        Ok(summary)
     }
 }
 
-/// Whether every record that decodes under this inferred schema leaves it as it is. A decimal
-/// column takes numbers that could have made it a float.
-fn is_stable(schema: &Schema) -> bool {
-    fn has_decimal(ty: &Type) -> bool {
-        match ty {
-            Type::List(inner) | Type::Map(inner) => has_decimal(&inner.ty),
-            ty => matches!(ty, Type::Scalar(Scalar::Decimal { .. })),
+impl Job {
+    /// Runs the job to its end. If it fails, no file has been replaced.
+    pub fn run(self) -> Result<Summary, Error> {
+        Self::run_all(vec![self])
+    }
+
+    /// Runs the jobs in turn, as one: those with the same output share it, and if any fails, no
+    /// file has been replaced.
+    pub fn run_all(jobs: Vec<Self>) -> Result<Summary, Error> {
+        run(jobs, None)
+    }
+
+    /// Reads what it takes to know the types, and compiles the steps.
+    pub(crate) fn plan(&mut self) -> Result<Plan, Error> {
+        self.make_repeatable()?;
+        let selections = self.selections();
+        let (mut typings, mut notices) = (Vec::new(), Vec::new());
+        for (node, source) in self.sources() {
+            typings.push(match &source.typing {
+                Some(typing) => typing.clone(),
+                None => {
+                    let (inferred, _) = source.learn(
+                        &self.settings,
+                        self.is_lenient(node),
+                        &selections[node],
+                        false,
+                    )?;
+                    notices.extend(inferred.notices.clone());
+                    inferred.typing()
+                }
+            });
+        }
+        self.plan_for(&typings, notices)
+    }
+
+    fn plan_for(&self, typings: &[Typing], notices: Vec<String>) -> Result<Plan, Error> {
+        let mut plan = Plan::new(self, typings)?;
+        plan.notices.splice(..0, notices);
+        Ok(plan)
+    }
+
+    fn make_repeatable(&mut self) -> Result<(), Error> {
+        self.nodes.iter_mut().try_for_each(|node| match &mut node.work {
+            Work::Source(source) if source.typing.is_none() => {
+                source.make_repeatable(&self.settings)
+            }
+            _ => Ok(()),
+        })
+    }
+
+    fn run_into(&mut self, outputs: &mut Outputs, tap: Option<&Tap>) -> Result<Summary, Error> {
+        self.make_repeatable()?;
+        if let Some(outcome) = self.bet(outputs, tap).transpose() {
+            return outcome;
+        }
+        write(&self.plan()?, outputs, tap, &AtomicBool::default())
+    }
+
+    /// Most inputs show their whole schema early. While no row can be seen, it is safe to run on
+    /// that bet: a record that would widen the schema does not decode. `None` if it is lost, or
+    /// cannot be made.
+    fn bet(&self, outputs: &mut Outputs, tap: Option<&Tap>) -> Result<Option<Summary>, Error> {
+        let [(node, source)] = self.sources().collect::<Vec<_>>()[..] else { return Ok(None) };
+        let is_staged = self.outputs().all(|output| output.target.is_staged());
+        let has_query =
+            self.nodes.iter().any(|node| matches!(node.work, Work::Step(Step::Query(_))));
+        if source.typing.is_some()
+            || tap.is_some()
+            || !outputs.is_fresh()
+            || !(is_staged || has_query)
+        {
+            return Ok(None);
+        }
+        let (sample, is_complete) =
+            source.learn(&self.settings, self.is_lenient(node), &self.selections()[node], true)?;
+        let (typing, Inferred { schema, notices }) = (sample.typing(), sample);
+        let outgrown = AtomicBool::default();
+        if is_complete {
+            return write(&self.plan_for(&[typing], notices)?, outputs, None, &outgrown).map(Some);
+        }
+        if schema[schema.root].fields.is_empty() {
+            return Ok(None);
+        }
+        let rules = if has_query { Rules::SAMPLED } else { Rules::INFERRED };
+        let Some(plan) =
+            self.plan_for(&[Typing { schema, rules }], notices).ok().filter(can_be_bet_on)
+        else {
+            return Ok(None);
+        };
+        let outcome = write(&plan, outputs, None, &outgrown);
+        // An expression may fail only because of a type that a later record would have widened.
+        let can_fail = |stage: &crate::plan::Stage| {
+            matches!(stage.operator, Operator::Transform(_) | Operator::Merge(_))
+        };
+        let is_in_doubt = matches!(outcome, Err(Error::BadRecord(_) | Error::Query(_)))
+            && plan.stages.iter().any(can_fail);
+        if (outgrown.into_inner() || is_in_doubt) && !outputs.has_published() {
+            outputs.discard();
+            return Ok(None);
+        }
+        outcome.map(Some)
+    }
+}
+
+pub(crate) fn run(jobs: Vec<Job>, tap: Option<&Tap>) -> Result<Summary, Error> {
+    jobs.iter().try_for_each(Job::check)?;
+    let (mut outputs, mut summary) = (Outputs::new(&jobs)?, Summary::default());
+    for mut job in jobs {
+        let own = job.run_into(&mut outputs, tap)?;
+        summary.add(if job.is_aside { Summary::default() } else { own });
+        job.copies.iter().try_for_each(|(input, output)| outputs.copy(input, output))?;
+        summary.notices.extend(outputs.release(&job)?);
+    }
+    outputs.commit().map(|()| summary)
+}
+
+fn write(
+    plan: &Plan,
+    outputs: &mut Outputs,
+    tap: Option<&Tap>,
+    outgrown: &AtomicBool,
+) -> Result<Summary, Error> {
+    let works =
+        || plan.stages.iter().map(|stage| (&plan.job.nodes[stage.node].work, &stage.schema));
+    let mut tapped = None;
+    for (work, schema) in works() {
+        match work {
+            Work::Step(Step::Write(output)) => outputs.prepare(output, schema)?,
+            Work::Tap => tapped = tap.map(|tap| tap.open(schema)).transpose()?,
+            _ => {}
         }
     }
-    !schema
-        .records
-        .iter()
-        .flat_map(|record| &record.fields)
-        .any(|field| has_decimal(&field.slot.ty))
+    let sinks = works().map(|(work, _)| match work {
+        Work::Step(Step::Write(output)) => outputs.get(output).map(|sink| sink as &dyn Sink),
+        Work::Tap => tapped.as_deref(),
+        _ => None,
+    });
+    let mut summary = execute(plan, &sinks.collect::<Vec<_>>(), outgrown)?;
+    summary.notices.splice(..0, plan.notices.iter().cloned());
+    Ok(summary)
+}
+
+/// Whether the plan reads every record before any row can be seen, and every record that decodes
+/// leaves the schema as it is.
+fn can_be_bet_on(plan: &Plan) -> bool {
+    /// A decimal column takes numbers that could have made it a float.
+    fn has_decimal(column: &Column) -> bool {
+        match &column.kind {
+            ColumnKind::Struct(members) => {
+                members.columns.iter().any(|(_, column)| has_decimal(column))
+            }
+            ColumnKind::List(inner) | ColumnKind::Map(inner) => has_decimal(inner),
+            kind => matches!(kind, ColumnKind::Scalar(Scalar::Decimal { .. })),
+        }
+    }
+    let is_hidden = |stage: usize| match &plan.job.nodes[plan.stages[stage].node].work {
+        Work::Step(Step::Write(output)) => output.target.is_staged(),
+        _ => true,
+    };
+    let are_all_hidden = (0..plan.stages.len()).all(is_hidden);
+    let Some(source) =
+        plan.stages.iter().position(|stage| matches!(stage.operator, Operator::Source(..)))
+    else {
+        return false;
+    };
+    plan.reach(source).into_iter().all(|stage| {
+        stage.next.iter().chain(&stage.rejects).copied().all(is_hidden)
+            && match &stage.operator {
+                Operator::Source(layout, _) => !layout.root.columns.iter().any(|(_, column)| has_decimal(column)),
+                Operator::Limit { .. } => false,
+                Operator::Feed { merge, .. } => {
+                    are_all_hidden || matches!(&plan.stages[*merge].operator, Operator::Merge(merge) if merge.is_blocking())
+                }
+                _ => true,
+            }
+    })
 }

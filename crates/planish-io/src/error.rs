@@ -3,7 +3,7 @@
 use std::io;
 
 use arrow_schema::ArrowError;
-use planish_schema::{SchemaError, printable};
+use planish_schema::{PathError, SchemaError, printable};
 
 use crate::BadRecord;
 
@@ -17,6 +17,12 @@ pub enum Error {
     /// A record is bad, and nothing takes bad records.
     #[error(transparent)]
     BadRecord(Box<BadRecord>),
+    /// A query has failed on rows that it had merged, so no one record is to blame.
+    #[error("{}", printable(.0))]
+    Query(String),
+    /// The caller has stopped the job.
+    #[error("cancelled")]
+    Cancelled,
     /// The data calls for a table that is past a limit.
     #[error("{0}; name the fields that are needed with --field, or give a schema")]
     Limit(SchemaError),
@@ -39,6 +45,12 @@ pub enum Error {
     /// A batch cannot be built.
     #[error(transparent)]
     Arrow(#[from] ArrowError),
+}
+
+impl From<PathError> for Error {
+    fn from(error: PathError) -> Self {
+        Self::Usage(format!("bad path: {error}"))
+    }
 }
 
 impl Error {

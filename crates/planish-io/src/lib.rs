@@ -4,6 +4,7 @@
 //! the way: decode it, shape it, and encode it for a [`Sink`], while it is still in that core's
 //! cache. What remains to be done in input order, such as the write itself, is a [`Delivery`].
 
+pub mod columns;
 mod error;
 mod input;
 mod output;
@@ -11,9 +12,10 @@ mod pipeline;
 mod reject;
 
 pub use error::Error;
-pub use input::{Input, Progress, locate, read_text};
+pub use input::{Input, Progress, RowGroup, locate, parquet_fields, read_text, row_groups};
 pub use output::{
-    Format, Options, PendingFile, Sink, Target, discard_pending_files, dynamic_as_text, text_schema,
+    Cells, Format, JsonStyle, Options, PendingFile, Scratch, Sink, Target, discard_pending_files,
+    dynamic_as_text, text_schema,
 };
-pub use pipeline::{Delivery, Origins, Outlet, Scan, Stopped, Worker};
-pub use reject::{BadRecord, Reject};
+pub use pipeline::{Delivery, Origins, Outlet, STACK_SIZE, Scan, Stopped, Worker, run_parts};
+pub use reject::{BadRecord, Position, Reject};

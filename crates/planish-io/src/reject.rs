@@ -16,16 +16,23 @@ pub struct Reject {
     pub input: String,
     /// Its number among that input's records, from 1.
     pub record: u64,
+    /// Its place, if the input is text.
+    pub position: Option<Position>,
+    /// The field, what was expected and what was found.
+    pub cause: Cause,
+    /// Its bytes; or of a row of Parquet, the columns that were read, as JSON.
+    pub bytes: Vec<u8>,
+}
+
+/// The place of a bad record in text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
     /// The line on which it goes wrong, from 1.
     pub line: u64,
     /// The byte of that line at which it goes wrong, from 1.
     pub column: u64,
     /// The byte at which it starts, from 0, in the input as uncompressed UTF-8.
     pub offset: u64,
-    /// The field, what was expected and what was found.
-    pub cause: Cause,
-    /// Its text.
-    pub bytes: Vec<u8>,
 }
 
 impl Reject {
@@ -34,7 +41,7 @@ impl Reject {
     pub fn schema() -> SchemaRef {
         static SCHEMA: LazyLock<SchemaRef> = LazyLock::new(|| {
             let text = |name, nullable| Field::new(name, DataType::Utf8, nullable);
-            let count = |name| Field::new(name, DataType::Int64, false);
+            let count = |name| Field::new(name, DataType::Int64, name != "record");
             Arc::new(Schema::new(vec![
                 text("input", false),
                 count("record"),
@@ -52,21 +59,21 @@ impl Reject {
     }
 
     /// `rejects` as rows.
-    pub fn to_batch(rejects: &[Self]) -> Result<RecordBatch, ArrowError> {
+    pub fn to_batch(rejects: &[&Self]) -> Result<RecordBatch, ArrowError> {
         let text = |cell: fn(&Self) -> Option<&str>| -> ArrayRef {
-            Arc::new(rejects.iter().map(cell).collect::<StringArray>())
+            Arc::new(rejects.iter().copied().map(cell).collect::<StringArray>())
         };
-        let count = |cell: fn(&Self) -> u64| -> ArrayRef {
-            Arc::new(Int64Array::from_iter_values(rejects.iter().map(|reject| cell(reject) as i64)))
+        let count = |cell: fn(&Self) -> Option<u64>| -> ArrayRef {
+            Arc::new(Int64Array::from_iter(rejects.iter().map(|reject| Some(cell(reject)? as i64))))
         };
         let binary =
             rejects.iter().map(|reject| str::from_utf8(&reject.bytes).err().map(|_| &reject.bytes));
         let columns = vec![
             text(|reject| Some(&reject.input)),
-            count(|reject| reject.record),
-            count(|reject| reject.line),
-            count(|reject| reject.column),
-            count(|reject| reject.offset),
+            count(|reject| Some(reject.record)),
+            count(|reject| Some(reject.position?.line)),
+            count(|reject| Some(reject.position?.column)),
+            count(|reject| Some(reject.position?.offset)),
             text(|reject| Some(reject.cause.field.as_str()).filter(|field| !field.is_empty())),
             text(|reject| Some(&reject.cause.expected)),
             text(|reject| Some(&reject.cause.found)),
@@ -90,7 +97,7 @@ pub struct BadRecord {
 
 impl BadRecord {
     /// `at` is the place in `text`.
-    pub(crate) fn new(reject: Reject, text: &[u8], at: usize) -> Self {
+    pub fn new(reject: Reject, text: &[u8], at: usize) -> Self {
         const REACH: usize = 48;
         let is_break = |byte: &u8| matches!(byte, b'\n' | b'\r');
         let before = text[at.saturating_sub(REACH)..at].rsplit(is_break).next().unwrap_or_default();
@@ -98,8 +105,9 @@ impl BadRecord {
         let show =
             |bytes| printable(&String::from_utf8_lossy(bytes).replace('\t', " ")).into_owned();
         let dots = |cut| if cut { "..." } else { "" };
+        let is_cut = reject.position.is_some_and(|at| (before.len() as u64) < at.column - 1);
         let excerpt = [
-            format!("{}{}", dots((before.len() as u64) < reject.column - 1), show(before)),
+            format!("{}{}", dots(is_cut), show(before)),
             format!("{}{}", show(after), dots(after.len() == REACH)),
         ];
         Self { reject, can_be_rejected: true, excerpt }
@@ -108,15 +116,16 @@ impl BadRecord {
 
 impl fmt::Display for BadRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Reject { input, record, line, column, cause, .. } = &self.reject;
+        let Reject { input, record, position, cause, .. } = &self.reject;
         let Cause { field, expected, found } = cause;
         let field = if field.is_empty() { String::new() } else { format!(", field `{field}`") };
         let headline =
             format!("{input}: record {record}{field}: expected {expected}, found {found}");
-        writeln!(f, "{}", printable(&headline))?;
+        f.write_str(&printable(&headline))?;
+        let Some(Position { line, column, .. }) = position else { return Ok(()) };
         let margin = " ".repeat(line.to_string().len());
         let [before, after] = &self.excerpt;
-        writeln!(f, "{margin}--> line {line}, column {column}")?;
+        writeln!(f, "\n{margin}--> line {line}, column {column}")?;
         writeln!(f, "{line} | {before}{after}")?;
         write!(f, "{margin} | {}^", " ".repeat(before.width()))
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, FieldRef, Fields, SchemaRef};
 
 use crate::limits::{MAX_COLUMNS, MAX_DEPTH};
+use crate::marks::{always_null, as_wide_record, map_of};
 use crate::{Dynamic, RecordId, Scalar, Schema, Selection, Slot, Type};
 
 /// A schema that cannot be used.
@@ -24,13 +25,6 @@ pub enum SchemaError {
     /// Types nest deeper than [`MAX_DEPTH`].
     #[error("types are nested deeper than the limit of {MAX_DEPTH} levels")]
     TooDeep,
-}
-
-const ALWAYS_NULL: &str = "planish.null";
-
-/// Whether `field` is text only because it has no value to take a type from.
-pub fn is_always_null(field: &arrow_schema::Field) -> bool {
-    field.metadata().contains_key(ALWAYS_NULL)
 }
 
 /// The columns of a table of records.
@@ -164,9 +158,12 @@ impl Builder<'_> {
         // Elements and values are nullable whatever the schema says: lax rules let nulls in.
         let (field, kind) = match &slot.ty {
             Type::Scalar(scalar) => match scalar.to_arrow() {
-                Some(data_type) if *scalar == Scalar::Null => {
-                    let metadata = [(ALWAYS_NULL.to_owned(), String::new())].into();
-                    (typed(data_type).with_metadata(metadata), ColumnKind::Scalar(Scalar::Null))
+                Some(_) if *scalar == Scalar::Null => {
+                    (always_null(name), ColumnKind::Scalar(Scalar::Null))
+                }
+                // To a path it is an object, and to an output text.
+                Some(_) if *scalar == Scalar::EmptyObject => {
+                    (Dynamic::Mixed.field(name, nullable), ColumnKind::Scalar(scalar.clone()))
                 }
                 Some(data_type) => (typed(data_type), ColumnKind::Scalar(scalar.clone())),
                 None => dynamic(Dynamic::Declared),
@@ -190,15 +187,8 @@ impl Builder<'_> {
             }
             Type::Map(value) => {
                 let value = self.column("value", value, true, &Selection::All, depth + 1)?;
-                let key = arrow_schema::Field::new("key", DataType::Utf8, false);
-                let field = arrow_schema::Field::new_map(
-                    name,
-                    "key_value",
-                    key,
-                    value.field.clone(),
-                    false,
-                    nullable,
-                );
+                let map = map_of(name, (*value.field).clone()).with_nullable(nullable);
+                let field = if self.schema.is_inferred { as_wide_record(map) } else { map };
                 (field, ColumnKind::Map(value.into()))
             }
         };

@@ -6,18 +6,21 @@
 //! from which decoders are compiled.
 
 pub mod avro;
-mod dynamic;
+mod date_pattern;
+mod from_arrow;
 mod layout;
 pub mod limits;
-mod path;
+mod marks;
+pub mod path;
 mod selection;
 mod text;
 mod tree;
 mod types;
 
-pub use dynamic::Dynamic;
-pub use layout::{Column, ColumnKind, Layout, Members, SchemaError, is_always_null};
+pub use date_pattern::{DatePattern, TimeFormats, Zone};
+pub use layout::{Column, ColumnKind, Layout, Members, SchemaError};
+pub use marks::{Dynamic, always_null, is_always_null, is_wide_record, list_of, map_of};
 pub use path::{Path, PathError, Step};
 pub use selection::Selection;
-pub use text::{did_you_mean, printable};
+pub use text::{did_you_mean, excerpt, named, printable, same_but_for_case};
 pub use types::{Enum, Fallback, Field, Record, RecordId, Scalar, Schema, Slot, Type, Unit};

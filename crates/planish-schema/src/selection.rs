@@ -32,6 +32,11 @@ impl Selection {
         }
     }
 
+    /// Adds all that `other` selects.
+    pub fn merge(&mut self, other: &Selection) {
+        self.add([], other);
+    }
+
     /// What is read of the member `name`, if anything.
     pub fn member(&self, name: &str) -> Option<&Selection> {
         match self {

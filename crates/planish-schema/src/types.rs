@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, TimeUnit};
 
+use crate::TimeFormats;
+
 /// A record type, with every record type that it refers to.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Schema {
@@ -14,6 +16,17 @@ pub struct Schema {
     pub records: Vec<Record>,
     /// The type of a whole record.
     pub root: RecordId,
+    /// How its dates and times are spelt in text.
+    pub times: TimeFormats,
+    /// Whether it was learnt from records, so that its maps are only objects with many keys.
+    pub is_inferred: bool,
+}
+
+impl Schema {
+    /// A declared schema.
+    pub fn new(records: Vec<Record>, root: RecordId) -> Self {
+        Self { records, root, times: TimeFormats::default(), is_inferred: false }
+    }
 }
 
 /// A position in [`Schema::records`].

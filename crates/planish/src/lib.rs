@@ -1,7 +1,7 @@
 //! Turns nested JSON into flat, typed tables.
 //!
-//! [`flatten`], [`convert`] and [`validate`] each start a [`Task`], which mirrors the command of
-//! the same name. A task yields Arrow batches, or writes a file.
+//! [`flatten`], [`convert`], [`validate`], [`sql`] and [`run`] each start a [`Task`], which mirrors
+//! the command of the same name. A task yields Arrow batches, or writes a file.
 //!
 //! ```
 //! use planish::arrow_array::{cast::AsArray, types::Int64Type};
@@ -34,20 +34,35 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! SQL sees the inputs as the table `FLOWFILE`, and decodes only the leaves that it names:
+//!
+//! ```
+//! use planish::arrow_array::{cast::AsArray, types::Int64Type};
+//!
+//! let sales = r#"{"shop": {"city": "Oslo"}, "n": 2} {"shop": {"city": "Oslo"}, "n": 5}"#;
+//! let query = "SELECT shop.city, sum(n) AS total FROM FLOWFILE GROUP BY shop.city";
+//! let batch = planish::sql(query).bytes("sales", sales).batches()?.next().unwrap()?;
+//! assert_eq!(batch["total"].as_primitive::<Int64Type>().value(0), 7);
+//! # Ok::<(), planish::Error>(())
+//! ```
+//!
 //! For several outputs, or to decode a text column again, build a [`job::Job`] yourself.
 
 mod task;
 
 pub use planish_decode::{Cause, Rules};
-pub use planish_engine::{Batches, Inferred, Summary};
-pub use planish_io::{BadRecord, Error, Format, Progress, Reject, discard_pending_files};
+pub use planish_engine::{Batches, Inferred, InputFormat, Summary};
+pub use planish_io::{BadRecord, Error, Format, Position, Progress, Reject, discard_pending_files};
 pub use planish_schema::{Schema, avro};
-pub use task::{Task, convert, flatten, read_schema, validate};
+pub use planish_sql::is_complete as is_complete_sql;
+pub use task::{Task, convert, flatten, read_schema, run, sql, sql_file, validate};
 pub use {arrow_array, arrow_schema};
 
 /// The graph of steps that every task becomes.
 pub mod job {
-    pub use planish_engine::{Flatten, Job, Output, Parse, Port, Ports, Source, Step, Typing};
-    pub use planish_io::{Input, Options, Target, locate};
+    pub use planish_engine::{
+        Flatten, Fork, Job, Output, Parse, Port, Ports, Settings, Source, Step, Typing, Update,
+    };
+    pub use planish_io::{Input, JsonStyle, Options, Target, locate};
     pub use planish_schema::Path;
 }

@@ -105,6 +105,7 @@ impl Compiler<'_> {
         }
         let extra = match &members.asked {
             _ if self.rules.extra_fields => Extra::None,
+            Some(asked) if self.rules.near_names => Extra::Near(asked.clone()),
             Some(asked) if self.rules.floats == Floats::Inferred => Extra::Asked(asked.clone()),
             _ => Extra::All,
         };

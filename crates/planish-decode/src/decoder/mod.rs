@@ -12,7 +12,7 @@ use std::cell::Cell;
 use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{ArrowError, SchemaRef};
 use fearless_simd::{Level, dispatch};
-use planish_schema::{Layout, RecordId, Slot};
+use planish_schema::{Layout, RecordId, Scalar, Slot, Type, named, same_but_for_case};
 
 pub use compile::DefaultError;
 
@@ -20,7 +20,7 @@ use crate::builder::{Builder, Values};
 use crate::conform::Conformer;
 use crate::json::Json;
 use crate::keys::Keys;
-use crate::{Cause, Records, Rules, frame};
+use crate::{Cause, Records, Rules, Wanted, frame};
 
 /// A batch ends at about this many values, null or not. It bounds the memory that a few bytes of
 /// very sparse input can claim.
@@ -75,6 +75,8 @@ enum Extra {
     All,
     /// Those that the job asks for, when the schema is inferred: they call for a wider one.
     Asked(Vec<String>),
+    /// The same, in any case.
+    Near(Vec<String>),
 }
 
 impl Extra {
@@ -83,6 +85,9 @@ impl Extra {
             Self::None => false,
             Self::All => true,
             Self::Asked(names) => names.iter().any(|name| name.as_bytes() == key),
+            Self::Near(names) => {
+                names.iter().any(|name| same_but_for_case(name, &String::from_utf8_lossy(key)))
+            }
         }
     }
 }
@@ -175,6 +180,37 @@ impl Records for Decoder {
             plain::fill(&mut self.root, &self.context, record, &self.context.rules, self.rows);
         self.has_misfits |= outcome.is_err();
         outcome.map_err(|misfit| misfit.locate(record.bytes()))
+    }
+
+    fn column(&self, name: &str, header: &[String]) -> Option<(String, Wanted)> {
+        let Values::Struct(_, object) = &self.root.values else { return None };
+        let conformer = &self.context.conformer;
+        let fields = &conformer.schema[object.record].fields;
+        // People retype headers, so a declared field is found in any case.
+        let in_other_case = || {
+            let near = named(name, fields.iter().map(|field| &*field.name).zip(0..));
+            let is_free = |&index: &usize| {
+                named(&fields[index].name, header.iter().map(|cell| (&**cell, cell))) == [name]
+            };
+            near.into_iter().find(is_free).filter(|_| !conformer.schema.is_inferred)
+        };
+        let exact = conformer.field_of(object.record, name.as_bytes());
+        let Some(index) = exact.or_else(in_other_case) else {
+            return object
+                .extra
+                .includes(name.as_bytes())
+                .then(|| (name.to_owned(), Wanted::Value));
+        };
+        let Slot { ty, nullable } = &fields[index].slot;
+        let wanted = match ty {
+            Type::Scalar(
+                Scalar::Text | Scalar::Uuid | Scalar::Enum(_) | Scalar::Bytes | Scalar::Fixed(_),
+            ) => Wanted::Text { nullable: *nullable || fields[index].default.is_some() },
+            Type::Record(_) | Type::List(_) | Type::Map(_) => Wanted::Nested,
+            _ => Wanted::Value,
+        };
+        let key = if exact.is_some() { name } else { &fields[index].name };
+        object.fields.binary_search(&index).is_ok().then(|| (key.to_owned(), wanted))
     }
 
     #[inline]

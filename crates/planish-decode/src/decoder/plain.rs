@@ -51,7 +51,8 @@ pub(super) fn fill(
             }
         }
         (_, Type::Scalar(scalar)) => {
-            let datum = coerce(value, scalar, rules).ok_or_else(|| Misfit::new(value, ty))?;
+            let datum = coerce(value, scalar, rules, &context.conformer.schema.times)
+                .ok_or_else(|| Misfit::new(value, ty))?;
             node.set(row, datum);
         }
         _ => unreachable!("a {ty} is held in a container or as JSON"),

@@ -8,13 +8,13 @@ use memchr::{memchr, memrchr_iter};
 use crate::json::scan::{byte_at, is_space, skip_space};
 use crate::json::syntax::skip;
 
-/// A likely boundary, just after a record's closing brace.
+/// A likely boundary, just after a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cut {
     /// The position.
     pub at: usize,
-    /// Whether the records there are elements of an array, and not documents.
-    pub in_array: bool,
+    /// Whether reading goes on there from a state: inside an array, or under a header.
+    pub has_state: bool,
 }
 
 /// How a row of values with commas between them ends.
@@ -53,7 +53,7 @@ pub(super) fn siblings(bytes: &[u8], mut at: usize, horizon: usize) -> Run {
 ///
 /// Of the objects there that follow another, the first whose array does not close is a record:
 /// an array that is nested in a record closes before the next record starts.
-pub fn find_cut(bytes: &[u8], window: usize) -> Option<Cut> {
+pub(super) fn find_cut(bytes: &[u8], window: usize) -> Option<Cut> {
     let before = |at: usize| bytes[..at].iter().rposition(|&byte| !is_space(byte));
     // No value holds `}`, a new line and `{`, so with a record to a line there is no doubt.
     let half = bytes.len() / 2;
@@ -61,7 +61,7 @@ pub fn find_cut(bytes: &[u8], window: usize) -> Option<Cut> {
         if let Some(brace) = before(newline).filter(|&at| at >= half && bytes[at] == b'}')
             && byte_at(bytes, newline + 1) == b'{'
         {
-            return Some(Cut { at: brace + 1, in_array: false });
+            return Some(Cut { at: brace + 1, has_state: false });
         }
     }
     let mut from = bytes.len().saturating_sub(window).max(half);
@@ -76,7 +76,7 @@ pub fn find_cut(bytes: &[u8], window: usize) -> Option<Cut> {
         if brace < half || bytes[brace] != b'}' || byte_at(bytes, skip_space(bytes, from)) != b'"' {
             continue;
         }
-        let cut = Cut { at: brace + 1, in_array };
+        let cut = Cut { at: brace + 1, has_state: in_array };
         if !in_array {
             return Some(cut);
         }

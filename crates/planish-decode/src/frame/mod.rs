@@ -1,24 +1,31 @@
 //! Finds the records in JSON text: one a line, concatenated, indented, in an array, or inside a
-//! wrapping document.
+//! wrapping document. [`csv`] does the same for rows.
 //!
 //! Framing can pause between any two records and go on from a [`State`], so text may come in
 //! chunks. Where a record ends depends on syntax alone, never on a schema or on where the chunks
 //! were cut: whenever the answer lies past the end of the chunk, the framer asks for more.
 
+mod csv;
 mod cut;
 mod record;
 mod recover;
 mod walk;
 
+use std::sync::Arc;
+
 use planish_schema::{Path, Step};
 
-pub use cut::{Cut, find_cut};
+pub use csv::Wanted;
+pub use cut::Cut;
 pub(crate) use record::read_message;
 
 use crate::json::Json;
 use crate::json::scan::byte_at;
 use crate::json::syntax::skip;
 use crate::{Cause, Fault, Span};
+
+/// How many faults are gathered before they must be taken.
+const MAX_FAULTS: usize = 4096;
 
 /// What is done with each record. A reading is followed by either `keep` or `abandon`.
 pub trait Records {
@@ -28,6 +35,11 @@ pub trait Records {
 
     /// Reads a well-formed object, or says at which of its bytes it is bad, and why.
     fn read(&mut self, record: Json) -> Result<(), (usize, Cause)>;
+
+    /// Under which key and in what form the CSV column `name` of `header` is read, if it is.
+    fn column(&self, _name: &str, _header: &[String]) -> Option<(String, Wanted)> {
+        None
+    }
 
     /// Makes the last reading count.
     fn keep(&mut self) {}
@@ -81,6 +93,8 @@ pub struct Findings {
     pub faults: Vec<Fault>,
     /// How many records of either kind there have been.
     pub count: u64,
+    /// What the user should be told.
+    pub notes: Vec<&'static str>,
 }
 
 impl Findings {
@@ -88,7 +102,14 @@ impl Findings {
     pub fn restart(&mut self) {
         self.spans.clear();
         self.faults.clear();
+        self.notes.clear();
         self.count = 0;
+    }
+
+    fn note(&mut self, note: &'static str) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
     }
 }
 
@@ -103,24 +124,30 @@ pub enum Halt {
     Full,
     /// It found a bad record, and is not lenient.
     Failed,
+    /// The last fault leaves nothing after it readable, lenient or not.
+    Refused,
 }
 
 /// Where in the structure around the records a position lies. The default is between documents.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct State {
     open: Vec<walk::Container>,
+    header: Option<Arc<csv::Header>>,
 }
 
 impl State {
     /// Whether this is between two documents.
     pub fn is_top_level(&self) -> bool {
-        self.open.is_empty()
+        self.open.is_empty() && self.header.is_none()
     }
 }
 
 /// A path that records cannot be streamed from.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("records are read as a stream, so their path `{0}` cannot count from the end of an array")]
+#[error(
+    "records are read as a stream, so their path `{0}` can only have names, wildcards and \
+         indexes from the start"
+)]
 pub struct RecordsPathError(String);
 
 /// The settings that decide what a record is.
@@ -128,6 +155,7 @@ pub struct RecordsPathError(String);
 pub struct Framer {
     /// From a document to its records.
     steps: Vec<Step>,
+    is_csv: bool,
     /// The size of the largest good record, in bytes.
     pub max_record_size: usize,
     /// Whether to go on after a bad record.
@@ -142,13 +170,24 @@ impl Framer {
         max_record_size: usize,
         lenient: bool,
     ) -> Result<Self, RecordsPathError> {
-        let steps = records.map_or(&[][..], Path::steps).to_vec();
-        if let Some(path) = records
-            && steps.iter().any(|step| matches!(step, Step::Index(..0)))
-        {
-            return Err(RecordsPathError(path.to_string()));
-        }
-        Ok(Self { steps, max_record_size, lenient })
+        let steps = |path: &Path| {
+            let from_start =
+                |steps: &&[Step]| !steps.iter().any(|at| matches!(at, Step::Index(..0)));
+            let steps = path.plain_steps().filter(from_start);
+            steps.map(<[_]>::to_vec).ok_or_else(|| RecordsPathError(path.to_string()))
+        };
+        let steps = records.map(steps).transpose()?.unwrap_or_default();
+        Ok(Self { steps, is_csv: false, max_record_size, lenient })
+    }
+
+    /// Takes the rows under a header for the records.
+    pub fn csv(max_record_size: usize, lenient: bool) -> Self {
+        Self { steps: Vec::new(), is_csv: true, max_record_size, lenient }
+    }
+
+    /// Guesses where `bytes` can be cut between two records. `window` should span a few of them.
+    pub fn find_cut(&self, bytes: &[u8], window: usize) -> Option<Cut> {
+        if self.is_csv { csv::find_cut(bytes) } else { cut::find_cut(bytes, window) }
     }
 
     /// Reads `text` from `at`, where it is in `state`. Both are moved on to where it pauses.
@@ -160,6 +199,9 @@ impl Framer {
         records: &mut dyn Records,
         findings: &mut Findings,
     ) -> Halt {
+        if self.is_csv {
+            return csv::read(self, text, at, state, records, findings);
+        }
         walk::Walk::new(self, text, at, state, records, findings).run()
     }
 }

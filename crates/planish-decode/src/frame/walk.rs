@@ -5,14 +5,11 @@ use planish_schema::limits::MAX_DEPTH;
 
 use super::record::{Utf8, check};
 use super::recover::{self, Resume};
-use super::{Findings, Framer, Halt, Records, State, Text};
+use super::{Findings, Framer, Halt, MAX_FAULTS, Records, State, Text};
 use crate::json::scan::{byte_at, skip_space};
 use crate::json::syntax::{Expected, SyntaxError, key, skip};
 use crate::json::{Json, Kind};
 use crate::{Cause, Fault, Span};
-
-/// How many faults are gathered before they must be taken.
-const MAX_FAULTS: usize = 4096;
 
 /// How much of a document is held back while the records' key has not been found in it, so that
 /// it can be rejected whole.
@@ -41,6 +38,8 @@ enum Role {
         passed: i64,
         found: bool,
     },
+    /// The path starts with a key that is sought at any depth, and has not been met.
+    Seeking,
     Records,
     Skipped,
 }
@@ -148,7 +147,7 @@ impl<'a> Walk<'a> {
             _ => match role {
                 Role::Records => self.record(start),
                 Role::Documents => self.value(start, Target::Path(0)),
-                Role::OnPath { .. } | Role::Skipped => self.wrapped_item(start, is_object, role),
+                _ => self.wrapped_item(start, is_object, role),
             },
         }
     }
@@ -176,12 +175,15 @@ impl<'a> Walk<'a> {
             Some(Err(error)) => return self.bad_syntax(start, error),
             None => (None, start),
         };
+        if role == Role::Seeking {
+            return self.sought_item(key, value);
+        }
         let Role::OnPath { step, passed, found } = role else {
             return self.value(value, Target::Skipped);
         };
         let wanted = &self.framer.steps[step];
         let matches = match (wanted, key) {
-            (Step::Each, _) => return self.value(value, Target::Path(step + 1)),
+            (Step::Each(_), _) => return self.value(value, Target::Path(step + 1)),
             (Step::Index(index), _) => !found && passed == *index,
             (_, key) => {
                 key.is_some_and(|key| Some(&*key.text()) == wanted.name().map(str::as_bytes))
@@ -211,13 +213,22 @@ impl<'a> Walk<'a> {
         outcome
     }
 
+    /// Once the key is met, the rest of the document is skipped.
+    fn sought_item(&mut self, key: Option<Json>, value: usize) -> Progress {
+        let name = self.framer.steps[0].name().map(str::as_bytes);
+        let matches = key.is_some_and(|key| Some(&*key.text()) == name);
+        let depth = self.state.open.len();
+        self.value(value, Target::Path(matches.into()))?;
+        let around = self.state.open.iter_mut().take(if matches { depth } else { 0 });
+        around.filter(|open| open.role == Role::Seeking).for_each(|open| open.role = Role::Skipped);
+        Ok(())
+    }
+
     #[inline(always)]
     fn value(&mut self, start: usize, target: Target) -> Progress {
         let steps = &self.framer.steps;
         match target {
-            Target::Path(step)
-                if step == steps.len() && steps.last().is_none_or(|last| *last == Step::Each) =>
-            {
+            Target::Path(step) if step == steps.len() && steps.last().is_none_or(Step::is_each) => {
                 self.record(start)
             }
             _ => self.wrapper(start, target),
@@ -235,7 +246,10 @@ impl<'a> Walk<'a> {
             (None, Kind::Array | Kind::Object) => return self.open(start, Role::Skipped),
             (Some((_, None)), Kind::Array) => return self.open(start, Role::Records),
             (Some((_, None)), _) if kind != Kind::Null => return self.record(start),
-            (Some((step, Some(Step::Each))), Kind::Array | Kind::Object) => {
+            (Some((_, Some(Step::First(_)))), Kind::Array | Kind::Object) => {
+                return self.open(start, Role::Seeking);
+            }
+            (Some((step, Some(Step::Each(_)))), Kind::Array | Kind::Object) => {
                 return self.open(start, Role::OnPath { step, passed: 0, found: true });
             }
             (Some((step, Some(wanted))), Kind::Array | Kind::Object)
@@ -255,6 +269,7 @@ impl<'a> Walk<'a> {
         // A null on the path says that there are no records. A document must be more than that.
         if let Some((_, Some(wanted))) = step
             && (kind != Kind::Null || self.state.is_top_level())
+            && self.state.open.last().is_none_or(|open| open.role != Role::Seeking)
         {
             let found = Json::checked(&self.text.bytes[start..end]).describe();
             self.reject(start..end, start, Cause::whole(holder_of(wanted), found));
@@ -339,7 +354,7 @@ impl<'a> Walk<'a> {
         let roles = self.state.open.iter().map(|container| container.role);
         let in_records = match roles.clone().next_back() {
             Some(Role::Records | Role::Documents) => true,
-            Some(Role::OnPath { step, .. }) => self.framer.steps[step..] == [Step::Each],
+            Some(Role::OnPath { step, .. }) => matches!(self.framer.steps[step..], [Step::Each(_)]),
             _ => false,
         } && self.state.open.last().is_some_and(|container| !container.is_object);
         let start = self.held.as_ref().map_or(start, |held| held.opening);
@@ -421,7 +436,7 @@ fn read_key(bytes: &[u8], at: usize) -> Result<(Json<'_>, usize), SyntaxError> {
 fn describe(step: &Step) -> String {
     match step {
         Step::Index(index) => format!("element {index}"),
-        Step::Each => "elements".to_owned(),
+        Step::Each(_) => "elements".to_owned(),
         named => format!("key `{}`", named.name().unwrap_or_default()),
     }
 }

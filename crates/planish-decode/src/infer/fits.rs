@@ -7,9 +7,10 @@ use planish_schema::Selection;
 
 use super::numbers::Numbers;
 use super::shape::{Object, Shape};
-use crate::json::Kind;
+use crate::coerce::by_pattern;
 use crate::json::scan::{byte_at, short_number, skip_space, skip_string};
 use crate::json::syntax::{each_item, skip, skip_key, skip_value};
+use crate::json::{Json, Kind};
 use crate::keys::Key;
 
 /// How many keys an object may hold before it stops learning to predict those not selected.
@@ -37,6 +38,9 @@ fn value<S: Simd>(
 ) -> Option<usize> {
     match (shape, byte_at(bytes, at)) {
         (Shape::String, b'"') => skip_string(simd, bytes, at).ok(),
+        (Shape::Time(scalar, times), b'"') => skip_string(simd, bytes, at).ok().filter(|&end| {
+            by_pattern(&Json::checked(&bytes[at..end]).text(), scalar, times).is_some()
+        }),
         (Shape::Number(numbers), first) if first != b'n' => match short_number::<true>(bytes, at) {
             Some(number) if numbers.surely_cover(number) => Some(number.end),
             _ => long_number(numbers, bytes, at),

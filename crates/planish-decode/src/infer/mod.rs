@@ -11,10 +11,10 @@ mod shape;
 use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
-use planish_schema::{Schema, SchemaError, Selection};
+use planish_schema::{Schema, SchemaError, Selection, TimeFormats};
 
 use crate::json::Json;
-use crate::{Cause, Records};
+use crate::{Cause, Records, Wanted};
 use shape::{Learner, Moment, Object};
 
 /// Learns the schema of the selected parts of records.
@@ -35,6 +35,13 @@ impl Inferrer {
             pending: Default::default(),
             learner: Learner::default(),
         }
+    }
+
+    /// Takes strings that one of these patterns fits for dates and times.
+    #[must_use]
+    pub fn with_times(mut self, times: &TimeFormats) -> Self {
+        self.learner.times = Arc::new(times.clone());
+        self
     }
 
     /// Learns from the records kept since the last call. `chunk` says how early in the input they
@@ -63,7 +70,8 @@ impl Inferrer {
 
     /// The schema, and the paths of the objects that had so many keys that they became maps.
     pub fn finish(self) -> (Schema, Vec<String>) {
-        shape::to_schema(self.root, &self.selection)
+        let (schema, maps) = shape::to_schema(self.root, &self.selection);
+        (Schema { times: (*self.learner.times).clone(), ..schema }, maps)
     }
 }
 
@@ -77,6 +85,10 @@ impl Records for Inferrer {
         self.pending.0.extend_from_slice(record.bytes());
         self.pending.1.push(record.bytes().len());
         Ok(())
+    }
+
+    fn column(&self, name: &str, _: &[String]) -> Option<(String, Wanted)> {
+        self.selection.member(name).map(|_| (name.to_owned(), Wanted::Value))
     }
 
     fn clear(&mut self) {

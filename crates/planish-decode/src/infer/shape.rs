@@ -1,9 +1,14 @@
 //! What has been seen at each place in the records, and how it grows.
 
+use std::sync::Arc;
+
 use planish_schema::limits::MAX_COLUMNS;
-use planish_schema::{Field, Record, RecordId, Scalar, Schema, SchemaError, Selection, Slot, Type};
+use planish_schema::{
+    Field, Record, RecordId, Scalar, Schema, SchemaError, Selection, Slot, TimeFormats, Type, Unit,
+};
 
 use super::numbers::Numbers;
+use crate::coerce::by_pattern;
 use crate::json::{Json, Kind};
 use crate::keys::Keys;
 
@@ -21,6 +26,8 @@ pub(super) enum Shape {
     Boolean,
     Number(Numbers),
     String,
+    /// Strings that the pattern for this type fits.
+    Time(Scalar, Arc<TimeFormats>),
     List(Box<Shape>),
     Object(Box<Object>),
     Map(Box<Shape>),
@@ -50,6 +57,7 @@ pub(super) struct Moment {
 #[derive(Default)]
 pub(super) struct Learner {
     pub now: Moment,
+    pub times: Arc<TimeFormats>,
     fields: usize,
     gave_up: bool,
 }
@@ -93,6 +101,14 @@ impl Learner {
         self.learn(&mut object.member(key, self.now).shape, value, below);
     }
 
+    fn string(&self, text: &[u8]) -> Shape {
+        let unit = Unit::Millis;
+        let types = [Scalar::Date, Scalar::Time(unit), Scalar::Timestamp { unit, utc: true }];
+        let fitting =
+            types.into_iter().find(|scalar| by_pattern(text, scalar, &self.times).is_some());
+        fitting.map_or(Shape::String, |scalar| Shape::Time(scalar, self.times.clone()))
+    }
+
     fn learn(&mut self, shape: &mut Shape, value: Json, selection: &Selection) {
         self.gave_up |= self.fields > MAX_FIELDS;
         match (&mut *shape, value.kind()) {
@@ -105,7 +121,7 @@ impl Learner {
                     Kind::Null => Shape::Null,
                     Kind::Boolean => Shape::Boolean,
                     Kind::Number => Shape::Number(Numbers::of(value.bytes())),
-                    Kind::String => Shape::String,
+                    Kind::String => self.string(&value.text()),
                     Kind::Array => Shape::List(Box::default()),
                     Kind::Object => Shape::Object(Box::default()),
                 });
@@ -170,6 +186,8 @@ impl Shape {
         match (&mut *self, other) {
             (_, Self::Null) | (Self::Boolean, Self::Boolean) | (Self::String, Self::String) => {}
             (Self::Null, other) => *self = other,
+            (Self::Time(ours, _), Self::Time(theirs, _)) if *ours == theirs => {}
+            (Self::Time(..) | Self::String, Self::Time(..) | Self::String) => *self = Self::String,
             (Self::Number(ours), Self::Number(theirs)) => *ours = ours.and(theirs),
             (Self::List(ours), Self::List(theirs)) | (Self::Map(ours), Self::Map(theirs)) => {
                 ours.merge(*theirs)
@@ -204,7 +222,7 @@ impl Shape {
 pub(super) fn to_schema(root: Object, selection: &Selection) -> (Schema, Vec<String>) {
     let mut builder = SchemaBuilder::default();
     let root = builder.record(root, selection, "");
-    (Schema { records: builder.records, root }, builder.maps)
+    (Schema { is_inferred: true, ..Schema::new(builder.records, root) }, builder.maps)
 }
 
 #[derive(Default)]
@@ -233,6 +251,7 @@ impl SchemaBuilder {
             Shape::Boolean => Type::Scalar(Scalar::Boolean),
             Shape::Number(numbers) => numbers.to_type(),
             Shape::String => Type::Scalar(Scalar::Text),
+            Shape::Time(scalar, _) => Type::Scalar(scalar),
             Shape::Mixed => Type::Any,
             Shape::List(element) => Type::List(self.slot(*element, selection, path).into()),
             Shape::Map(values) => {

@@ -177,7 +177,7 @@ pub fn skip_key<S: Simd>(simd: S, bytes: &[u8], at: usize) -> Result<(usize, usi
 }
 
 #[inline(always)]
-fn skip_number(bytes: &[u8], start: usize) -> Result<usize, SyntaxError> {
+pub fn skip_number(bytes: &[u8], start: usize) -> Result<usize, SyntaxError> {
     let first = start + usize::from(byte_at(bytes, start) == b'-');
     let mut at = match skip_digits(bytes, first) {
         Ok(end) if byte_at(bytes, first) == b'0' => end.min(first + 1),

@@ -6,7 +6,7 @@ use fearless_simd::{Level, dispatch};
 use memchr::memchr;
 
 use super::scan::{byte_at, is_space, read_string, skip_space};
-use super::syntax::skip;
+use super::syntax::{skip, skip_number};
 
 /// The text of one well-formed value, with no space around it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +50,18 @@ impl<'a> Json<'a> {
     #[inline]
     pub fn checked(bytes: &'a [u8]) -> Self {
         Self(bytes)
+    }
+
+    /// Checks that `text` is one value that may lie `depth` levels down, and nothing else.
+    pub fn parse(text: &'a [u8], depth: usize) -> Option<Self> {
+        let start = skip_space(text, 0);
+        let end = skip(text, start, depth).ok()?;
+        (skip_space(text, end) == text.len()).then(|| Self(&text[start..end]))
+    }
+
+    /// Whether `text` is one number, and nothing else.
+    pub fn is_number(text: &[u8]) -> bool {
+        text == b"NaN" || text == b"Infinity" || skip_number(text, 0) == Ok(text.len())
     }
 
     /// The text as it is spelt.
@@ -141,7 +153,7 @@ impl<'a> Json<'a> {
     }
 
     /// The value as a message names it.
-    pub(crate) fn describe(self) -> String {
+    pub fn describe(self) -> String {
         const SHOWN: usize = 60;
         let spelling = || {
             let head = String::from_utf8_lossy(&self.0[..self.0.len().min(SHOWN)]);

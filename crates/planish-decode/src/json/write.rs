@@ -88,6 +88,15 @@ pub fn json_float(value: impl zmij::Float + Into<f64> + Copy, out: &mut Vec<u8>)
     if value.into().is_finite() { float(value, out) } else { quoted(out, |out| float(value, out)) }
 }
 
+/// Appends a float as Java spells it: `3.0`, and `1.0E10` from 10^7 up and below 10^-3.
+pub fn java_float(value: f64, out: &mut Vec<u8>) {
+    if !value.is_finite() || value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
+        return float(value, out);
+    }
+    let text = format!("{value:E}");
+    out.extend(if text.contains('.') { text } else { text.replace('E', ".0E") }.bytes());
+}
+
 /// Appends `unscaled / 10^scale` with every digit of its scale.
 pub fn decimal(unscaled: i128, scale: usize, out: &mut Vec<u8>) {
     let mut buffer = itoa::Buffer::new();

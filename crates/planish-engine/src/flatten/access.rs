@@ -10,6 +10,8 @@ use arrow_schema::{ArrowError, DataType};
 use arrow_select::take::take;
 use planish_decode::json::{Json, Kind};
 
+use crate::steps::nested;
+
 /// A step, checked against the type of the column that it is taken on.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Access {
@@ -27,11 +29,26 @@ pub(super) enum Access {
 }
 
 pub(super) fn follow(array: &ArrayRef, way: &[Access]) -> Result<ArrayRef, ArrowError> {
-    way.iter().try_fold(array.clone(), |array, access| access.take(&array))
+    way.iter().try_fold(array.clone(), |array, access| access.take(&tidy(array)?))
+}
+
+/// `array` with nothing in its null lists and maps. The decoder leaves them so; a query may not.
+fn tidy(array: ArrayRef) -> Result<ArrayRef, ArrowError> {
+    let lists = array.as_list_opt::<i32>().map(|list| list.offsets());
+    let offsets = lists.or_else(|| Some(array.as_map_opt()?.offsets()));
+    let hides_some = offsets.zip(array.nulls()).is_some_and(|(offsets, nulls)| {
+        offsets.lengths().zip(nulls).any(|(length, is_valid)| length > 0 && !is_valid)
+    });
+    if !hides_some {
+        return Ok(array);
+    }
+    let rows: UInt32Array =
+        (0..array.len()).map(|row| array.is_valid(row).then_some(row as u32)).collect();
+    take(&array, &rows, None)
 }
 
 /// Where `index` falls among `length` elements.
-fn position(index: i64, length: usize) -> Option<usize> {
+pub(crate) fn position(index: i64, length: usize) -> Option<usize> {
     let position = if index < 0 { index.checked_add_unsigned(length as u64)? } else { index };
     usize::try_from(position).ok().filter(|&position| position < length)
 }
@@ -45,8 +62,7 @@ impl Access {
             take(values, &chosen.map(|at| at.map(|at| at as u32)).collect::<UInt32Array>(), None)
         };
         match self {
-            // The decoder leaves a null struct's fields null, and a null list empty.
-            Self::Child(index) => Ok(array.as_struct().column(*index).clone()),
+            Self::Child(index) => nested::field_of(array, *index),
             Self::Element(index) => {
                 let list = array.as_list::<i32>();
                 pick(list.values(), list.value_offsets(), &|start, end| {
@@ -83,7 +99,8 @@ fn dynamic<'a>(values: impl Iterator<Item = Option<Json<'a>>>) -> Result<ArrayRe
 
 /// The elements of every row, and where each row's start. A map's elements are its entries. In a
 /// dynamic column, a value that is no array is its own one element.
-pub(super) fn elements(array: &ArrayRef) -> Result<(OffsetBuffer<i32>, ArrayRef), ArrowError> {
+pub fn elements(array: &ArrayRef) -> Result<(OffsetBuffer<i32>, ArrayRef), ArrowError> {
+    let array = &tidy(array.clone())?;
     if let Some(list) = array.as_list_opt::<i32>() {
         return Ok((list.offsets().clone(), list.values().clone()));
     }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Schema};
 use planish_io::Error;
-use planish_schema::{Dynamic, Path, Step, did_you_mean, is_always_null};
+use planish_schema::path::Wildcard;
+use planish_schema::{Dynamic, Path, Step, did_you_mean, is_always_null, is_wide_record};
 
 use super::access::Access;
-use super::names::column_names;
+use super::names::{check_distinct, column_names};
 use super::{Flattener, Location};
 use crate::Flatten;
 
@@ -76,15 +77,13 @@ impl Flattener {
                 .map(|(name, path)| Ok((compiler.field(&root, path, notices)?, name.clone())));
             named.collect::<Result<_, Error>>()?
         };
-        let mut seen = HashSet::new();
-        if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
-            return Err(Error::usage(format!("two columns are both named `{name}`")));
-        }
+        check_distinct(names.iter())?;
         let field = |(place, name): (&Place, String)| {
             (*place.field).clone().with_name(name).with_nullable(place.nullable)
         };
         Ok(Self {
-            schema: Arc::new(Schema::new(places.iter().zip(names).map(field).collect::<Vec<_>>())),
+            drops_empty: step.drops_empty,
+            schema: Arc::new(Schema::new(Vec::from_iter(places.iter().zip(names).map(field)))),
             exploded: compiler.exploded.into_iter().map(|place| place.location).collect(),
             columns: places.into_iter().map(|place| place.location).collect(),
         })
@@ -178,7 +177,7 @@ impl Compiler {
             // To RecordPath an inferred object is a record, however many keys it has.
             (DataType::Map(entry, _), step)
                 if let (Some(name), DataType::Struct(pair)) = (step.name(), entry.data_type())
-                    && (self.is_inferred || !matches!(step, Step::Field(_))) =>
+                    && (is_wide_record(&place.field) || !matches!(step, Step::Field(_))) =>
             {
                 return place.down(Access::Entry(name.to_owned()), &pair[1], Some(name));
             }
@@ -206,10 +205,11 @@ impl Compiler {
         path: &Path,
         notices: &mut Vec<String>,
     ) -> Result<(), Error> {
-        let last = (path.steps().last() != Some(&Step::Each)).then_some(&Step::Each);
+        let steps = path.plain_steps().unwrap_or_default();
+        let last = (!steps.last().is_some_and(Step::is_each)).then_some(&Step::Each(Wildcard::Any));
         let mut place = root.clone();
-        for step in path.steps().iter().chain(last) {
-            if *step != Step::Each {
+        for step in steps.iter().chain(last) {
+            if !step.is_each() {
                 place = self.step(place, step);
                 continue;
             }
@@ -249,11 +249,11 @@ impl Compiler {
 
     fn field(&self, root: &Place, path: &Path, notices: &mut Vec<String>) -> Result<Place, Error> {
         let mut place = root.clone();
-        for step in path.steps() {
+        for step in path.plain_steps().unwrap_or_default() {
             place = match (step, self.element(&place)) {
-                (Step::Each, Some(element)) => element,
-                (Step::Each, None) if place.missing.is_some() => place,
-                (Step::Each, None) => {
+                (Step::Each(_), Some(element)) => element,
+                (Step::Each(_), None) if place.missing.is_some() => place,
+                (Step::Each(_), None) => {
                     let name = place.name();
                     return Err(Error::usage(format!(
                         "the wildcard in `{path}` needs {name} to be exploded"

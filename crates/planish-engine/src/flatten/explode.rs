@@ -10,8 +10,9 @@ use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType, SchemaRef};
 use arrow_select::take::take;
 use planish_io::Stopped;
+use planish_io::columns::batch;
 
-use crate::rows::{Rows, batch};
+use crate::rows::Rows;
 
 /// A batch is passed on at about this size, or this many rows.
 const BATCH_BYTES: usize = 4 << 20;
@@ -38,7 +39,7 @@ pub(super) struct Explosion<'a> {
     /// Each column with its level.
     columns: &'a [(usize, ArrayRef)],
     max_rows: usize,
-    is_partial: bool,
+    drops_empty: bool,
 }
 
 impl<'a> Explosion<'a> {
@@ -47,6 +48,7 @@ impl<'a> Explosion<'a> {
         rows: &'a Rows,
         lists: &'a [Lists],
         columns: &'a [(usize, ArrayRef)],
+        drops_empty: bool,
     ) -> Self {
         // In a chain of nested arrays, the innermost values are the only ones not repeated.
         let is_chain = lists.iter().enumerate().all(|(index, lists)| lists.parent == index);
@@ -54,7 +56,7 @@ impl<'a> Explosion<'a> {
         let row_size =
             8 * columns.len() + repeated.map(|(_, array)| largest_value(array)).sum::<usize>();
         let max_rows = (BATCH_BYTES / row_size.max(1)).clamp(1, BATCH_ROWS);
-        Self { schema, rows, lists, columns, max_rows, is_partial: rows.is_partial }
+        Self { schema, rows, lists, columns, max_rows, drops_empty }
     }
 
     pub fn run(mut self, emit: &mut Emit) -> Result<(), Stopped> {
@@ -84,9 +86,8 @@ impl<'a> Explosion<'a> {
             }
             let ends = offsets.get(list as usize..).and_then(<[i32]>::first_chunk);
             let [mut next, end] = ends.map_or([0, 0], |ends: &[i32; 2]| ends.map(|at| at as u32));
-            loop {
+            while next < end || !self.drops_empty {
                 if sources.len() >= 2 * self.max_rows {
-                    self.is_partial = true;
                     pass_on(self, &mut sources, &mut elements, emit)?;
                 }
                 if next == end {
@@ -115,7 +116,7 @@ impl<'a> Explosion<'a> {
             Pick::Take(positions) => take(array, positions, None),
         });
         let batch = batch(self.schema, columns.collect::<Result<_, _>>()?, count)?;
-        Ok(Rows { batch, records: Some(records), is_partial: self.is_partial })
+        Ok(Rows { batch, records: Some(records) })
     }
 }
 

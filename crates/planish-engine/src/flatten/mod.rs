@@ -6,6 +6,7 @@
 
 mod access;
 mod compile;
+mod computed;
 mod explode;
 mod names;
 
@@ -14,9 +15,12 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, StructArray};
 use arrow_schema::SchemaRef;
 use planish_io::Stopped;
+use planish_io::columns::batch;
 
-use crate::rows::{Rows, batch};
+use crate::rows::Rows;
 use access::Access;
+pub use access::elements;
+pub(crate) use access::position;
 use explode::{Explosion, Lists};
 
 /// A way down from a level. Level 0 is the rows, and level `n` the elements of the array
@@ -30,6 +34,7 @@ struct Location {
 pub(crate) struct Flattener {
     exploded: Vec<Location>,
     columns: Vec<Location>,
+    drops_empty: bool,
     pub schema: SchemaRef,
 }
 
@@ -58,6 +63,6 @@ impl Flattener {
                 ..rows.clone()
             });
         }
-        Explosion::new(&self.schema, rows, &lists, &columns).run(emit)
+        Explosion::new(&self.schema, rows, &lists, &columns, self.drops_empty).run(emit)
     }
 }

@@ -1,6 +1,8 @@
 //! Column names: the dotted path, with keys quoted only where two paths would share a name.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+
+use planish_io::Error;
 
 /// A distinct name for each of `paths`, which are distinct.
 pub(super) fn column_names(paths: &[Vec<String>]) -> Vec<String> {
@@ -32,4 +34,10 @@ pub(super) fn column_names(paths: &[Vec<String>]) -> Vec<String> {
             return names;
         }
     }
+}
+
+pub(super) fn check_distinct<'a>(mut names: impl Iterator<Item = &'a String>) -> Result<(), Error> {
+    let mut seen = HashSet::new();
+    let twice = names.find(|name| !seen.insert(*name));
+    twice.map_or(Ok(()), |name| Err(Error::usage(format!("two columns are both named `{name}`"))))
 }

@@ -2,16 +2,18 @@
 
 mod compression;
 mod locate;
+mod parquet;
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use locate::locate;
+pub use parquet::{RowGroup, parquet_fields, row_groups};
 
 use crate::Error;
 
@@ -32,11 +34,12 @@ enum Place {
     Spooled(Arc<File>),
 }
 
-/// How far a job has got through its inputs, for another thread to watch.
+/// How far a job has got through its inputs, for another thread to watch or cancel.
 #[derive(Debug, Default)]
 pub struct Progress {
     read: AtomicU64,
     total: AtomicU64,
+    is_cancelled: AtomicBool,
 }
 
 impl Progress {
@@ -50,11 +53,29 @@ impl Progress {
         Some(self.total.load(Relaxed)).filter(|&total| total > 0)
     }
 
+    /// Makes the job end soon with [`Error::Cancelled`].
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Relaxed);
+    }
+
+    /// Fails once the job has been cancelled.
+    pub fn check(&self) -> Result<(), Error> {
+        if self.is_cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    fn add(&self, bytes: u64) {
+        self.read.fetch_add(bytes, Relaxed);
+    }
+
     pub(crate) fn start(&self, inputs: &[Input]) {
         self.read.store(0, Relaxed);
         self.total.store(inputs.iter().map(Input::size).sum::<Option<_>>().unwrap_or(0), Relaxed);
     }
 }
+
+trait Seekable: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Seekable for T {}
 
 impl Input {
     /// Bytes in memory, called `name` in messages.
@@ -115,14 +136,26 @@ impl Input {
     fn stored_bytes<'a>(&self, progress: &'a Progress) -> io::Result<impl Read + Send + use<'a>> {
         let inner: Box<dyn Read + Send> = match &self.place {
             Place::Stdin => Box::new(io::stdin()),
+            _ => self.seekable()?,
+        };
+        Ok(Counted { inner, progress })
+    }
+
+    /// Opens it as it is stored. It must be no pipe.
+    pub fn bytes(&self) -> Result<impl Read + use<>, Error> {
+        self.seekable().map_err(|error| self.error(error))
+    }
+
+    fn seekable(&self) -> io::Result<Box<dyn Seekable>> {
+        Ok(match &self.place {
+            Place::Stdin => return Err(io::ErrorKind::NotSeekable.into()),
             Place::Path(path) => Box::new(File::open(path)?),
             Place::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
             Place::Spooled(file) => {
                 file.clone().rewind()?;
                 Box::new(file.clone())
             }
-        };
-        Ok(Counted { inner, progress })
+        })
     }
 
     /// Opens it as uncompressed UTF-8.
@@ -149,7 +182,7 @@ struct Counted<'a> {
 impl Read for Counted<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.inner.read(buffer)?;
-        self.progress.read.fetch_add(count as u64, Relaxed);
+        self.progress.add(count as u64);
         Ok(count)
     }
 }

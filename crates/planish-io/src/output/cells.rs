@@ -13,7 +13,7 @@ use planish_decode::json::{Json, Kind, write};
 use planish_schema::Dynamic;
 
 /// One column, with its type looked up once.
-pub(super) struct Cells<'a> {
+pub struct Cells<'a> {
     nulls: Option<&'a NullBuffer>,
     values: Values<'a>,
 }
@@ -67,6 +67,14 @@ struct Prefix {
 
 impl<'a> Members<'a> {
     pub fn new(fields: &Fields, arrays: &'a [arrow_array::ArrayRef]) -> io::Result<Self> {
+        Self::with(fields, arrays, None)
+    }
+
+    fn with(
+        fields: &Fields,
+        arrays: &'a [arrow_array::ArrayRef],
+        dynamic: Option<Dynamic>,
+    ) -> io::Result<Self> {
         let member = |(index, (field, array)): (
             usize,
             (&std::sync::Arc<Field>, &'a arrow_array::ArrayRef),
@@ -76,7 +84,10 @@ impl<'a> Members<'a> {
             text.push(b':');
             let length = text.len();
             text.resize(length.next_multiple_of(32), 0);
-            Ok((Prefix { blocks: text.as_chunks().0.to_vec(), length }, Cells::new(field, array)?))
+            Ok((
+                Prefix { blocks: text.as_chunks().0.to_vec(), length },
+                Cells::new(field, array, dynamic)?,
+            ))
         };
         fields.iter().zip(arrays).enumerate().map(member).collect::<io::Result<_>>().map(Self)
     }
@@ -112,12 +123,23 @@ fn digits(unit: &TimeUnit) -> u32 {
 
 impl<'a> Cells<'a> {
     /// The columns of `batch`.
-    pub fn of(batch: &'a RecordBatch) -> io::Result<Vec<Self>> {
+    pub(super) fn of(batch: &'a RecordBatch) -> io::Result<Vec<Self>> {
         let fields = batch.schema_ref().fields().iter();
-        fields.zip(batch.columns()).map(|(field, array)| Self::new(field, array)).collect()
+        fields.zip(batch.columns()).map(|(field, array)| Self::new(field, array, None)).collect()
     }
 
-    fn new(field: &Field, array: &'a dyn Array) -> io::Result<Self> {
+    /// A column whose JSON keeps each dynamic value's own kind, for decoding it again.
+    pub fn exact(field: &Field, array: &'a dyn Array) -> io::Result<Self> {
+        Self::new(field, array, Some(Dynamic::Declared))
+    }
+
+    /// Appends a value, or null, as JSON.
+    pub fn json(&self, row: usize, out: &mut Vec<u8>) {
+        dispatch!(Level::new(), simd => self.write_json(simd, row, out));
+    }
+
+    /// `dynamic` stands in for the reason of every dynamic column.
+    fn new(field: &Field, array: &'a dyn Array, dynamic: Option<Dynamic>) -> io::Result<Self> {
         let values = match array.data_type() {
             DataType::Boolean => Values::Boolean(array.as_boolean().values()),
             DataType::Int32 => Values::Int32(numbers(array)),
@@ -136,24 +158,31 @@ impl<'a> Cells<'a> {
             DataType::Utf8 => {
                 let array = array.as_string::<i32>();
                 let strings = Strings { offsets: array.value_offsets(), data: array.value_data() };
-                Dynamic::of(field)
-                    .map_or(Values::Text(strings), |why| Values::Dynamic(strings, why))
+                Dynamic::of(field).map_or(Values::Text(strings), |why| {
+                    Values::Dynamic(strings, dynamic.unwrap_or(why))
+                })
             }
             DataType::Binary => {
                 let array = array.as_binary::<i32>();
                 Values::Binary(Strings { offsets: array.value_offsets(), data: array.value_data() })
             }
             DataType::Struct(fields) => {
-                Values::Struct(Members::new(fields, array.as_struct().columns())?)
+                Values::Struct(Members::with(fields, array.as_struct().columns(), dynamic)?)
             }
             DataType::List(element) => {
                 let list = array.as_list::<i32>();
-                Values::List(list.value_offsets(), Self::new(element, list.values())?.into())
+                Values::List(
+                    list.value_offsets(),
+                    Self::new(element, list.values(), dynamic)?.into(),
+                )
             }
             DataType::Map(..) => {
                 let map = array.as_map();
                 let (key, value) = map.entries_fields();
-                let pair = [Self::new(key, map.keys())?, Self::new(value, map.values())?];
+                let pair = [
+                    Self::new(key, map.keys(), dynamic)?,
+                    Self::new(value, map.values(), dynamic)?,
+                ];
                 Values::Map(map.value_offsets(), pair.into())
             }
             other => return Err(super::unsupported(other)),
@@ -162,17 +191,17 @@ impl<'a> Cells<'a> {
     }
 
     #[inline(always)]
-    pub fn is_null(&self, row: usize) -> bool {
+    pub(super) fn is_null(&self, row: usize) -> bool {
         self.nulls.is_some_and(|nulls| nulls.is_null(row))
     }
 
     /// Whether the values are users' own text, which may hold anything.
-    pub fn is_free_text(&self) -> bool {
+    pub(super) fn is_free_text(&self) -> bool {
         matches!(self.values, Values::Text(_) | Values::Dynamic(..) | Values::Binary(_))
     }
 
     /// Whether the values are written as JSON even in text.
-    pub fn is_nested(&self) -> bool {
+    pub(super) fn is_nested(&self) -> bool {
         matches!(self.values, Values::Struct(_) | Values::List(..) | Values::Map(..))
     }
 
@@ -203,7 +232,6 @@ impl<'a> Cells<'a> {
         }
     }
 
-    /// Appends a value, or null, as JSON.
     #[inline(always)]
     fn write_json<S: Simd>(&self, simd: S, row: usize, out: &mut Vec<u8>) {
         match &self.values {

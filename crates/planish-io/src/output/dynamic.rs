@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::builder::BinaryBuilder;
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, StringArray, make_array};
+use arrow_array::{Array, ArrayRef, RecordBatch, StringArray, make_array};
 use arrow_schema::{ArrowError, DataType, Field, FieldRef, Schema, SchemaRef};
 use planish_decode::json::Json;
 use planish_schema::Dynamic;
@@ -29,8 +29,7 @@ fn text_field(field: &FieldRef) -> FieldRef {
 pub fn dynamic_as_text(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch, ArrowError> {
     let fields = batch.schema_ref().fields().iter().zip(schema.fields());
     let columns = fields.zip(batch.columns()).map(|((from, to), array)| convert(array, from, to));
-    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    RecordBatch::try_new_with_options(schema.clone(), columns.collect::<Result<_, _>>()?, &options)
+    crate::columns::batch(schema, columns.collect::<Result<_, _>>()?, batch.num_rows())
 }
 
 fn convert(array: &ArrayRef, from: &FieldRef, to: &FieldRef) -> Result<ArrayRef, ArrowError> {

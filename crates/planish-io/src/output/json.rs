@@ -4,19 +4,34 @@ use std::io::{self, Write};
 
 use arrow_array::RecordBatch;
 use fearless_simd::{Level, dispatch};
+use planish_decode::json::{Json, Kind};
 
 use super::cells::{Members, RowSize};
 use super::{Encoder, Out, Writer};
 
-pub(super) fn start(out: Out, as_array: bool) -> io::Result<(JsonEncoder, JsonWriter)> {
+/// How JSON rows are laid out, where a definition says so.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct JsonStyle {
+    /// Leaves out the members that are null.
+    pub skips_nulls: bool,
+    /// Gives each member a line of its own.
+    pub is_indented: bool,
+}
+
+pub(super) fn start(
+    out: Out,
+    as_array: bool,
+    style: JsonStyle,
+) -> io::Result<(JsonEncoder, JsonWriter)> {
     Ok((
-        JsonEncoder { as_array, row_size: RowSize::default() },
+        JsonEncoder { as_array, style, row_size: RowSize::default() },
         JsonWriter { out, as_array, is_empty: true },
     ))
 }
 
 pub(super) struct JsonEncoder {
     as_array: bool,
+    style: JsonStyle,
     row_size: RowSize,
 }
 
@@ -31,7 +46,12 @@ impl Encoder for JsonEncoder {
                     if self.as_array {
                         out.extend_from_slice(b",\n");
                     }
+                    let start = out.len();
                     members.write_json(simd, row, out);
+                    if self.style != JsonStyle::default() {
+                        let compact = out.split_off(start);
+                        self.style.write(Json::checked(&compact), 0, out);
+                    }
                     if !self.as_array {
                         out.push(b'\n');
                     }
@@ -40,6 +60,39 @@ impl Encoder for JsonEncoder {
         });
         let size = text.capacity();
         Ok((text, size))
+    }
+}
+
+impl JsonStyle {
+    fn write(self, value: Json, depth: usize, out: &mut Vec<u8>) {
+        let (opening, closing) = match value.kind() {
+            Kind::Object => (b'{', b'}'),
+            Kind::Array => (b'[', b']'),
+            _ => return out.extend_from_slice(value.bytes()),
+        };
+        let new_line = |depth: usize, out: &mut Vec<u8>| {
+            if self.is_indented {
+                out.push(b'\n');
+                out.resize(out.len() + 2 * depth, b' ');
+            }
+        };
+        let members =
+            value.members().filter(|(_, of)| !self.skips_nulls || of.kind() != Kind::Null);
+        let members = members.map(|(key, member)| (Some(key), member));
+        out.push(opening);
+        for (key, item) in members.chain(value.elements().map(|element| (None, element))) {
+            new_line(depth + 1, out);
+            if let Some(key) = key {
+                out.extend_from_slice(key.bytes());
+                out.extend_from_slice(if self.is_indented { b": " } else { b":" });
+            }
+            self.write(item, depth + 1, out);
+            out.push(b',');
+        }
+        if out.pop_if(|last| *last == b',').is_some() {
+            new_line(depth, out);
+        }
+        out.push(closing);
     }
 }
 

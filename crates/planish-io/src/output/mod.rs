@@ -6,9 +6,11 @@ mod dynamic;
 mod ipc;
 mod json;
 mod parquet;
+mod raw;
 mod table;
 mod target;
 
+use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
 use std::str::FromStr;
@@ -17,8 +19,10 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use parking_lot::Mutex;
 
+pub use cells::Cells;
 pub use dynamic::{dynamic_as_text, text_schema};
-pub use target::{PendingFile, Target, discard_pending_files};
+pub use json::JsonStyle;
+pub use target::{PendingFile, Scratch, Target, discard_pending_files};
 
 use crate::{Delivery, Error};
 
@@ -47,13 +51,21 @@ pub enum Format {
     Arrow,
     /// Aligned columns for people to read.
     Table,
+    /// Bad records as they stood in the input, or the lines of one text column.
+    Raw,
 }
 
 /// Settings of the formats.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     /// Leaves text in CSV as it is, even where a spreadsheet would run it as a formula.
     pub exact_csv: bool,
+    /// How JSON is laid out.
+    pub json: JsonStyle,
+    /// Makes no file if there is no row.
+    pub skip_empty: bool,
+    /// Makes the file's folder if it is missing.
+    pub create_folder: bool,
 }
 
 impl Format {
@@ -73,9 +85,32 @@ impl Format {
     }
 
     /// The format that the extension of `path` stands for, in any case.
-    pub fn of_path(path: &Path) -> Option<Self> {
-        let extension = path.extension()?.to_str()?.to_ascii_lowercase();
-        Self::ALL.iter().find(|row| row.2.contains(&&*extension)).map(|row| row.0)
+    pub fn of_path(path: &Path) -> Result<Self, Error> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        Self::ALL.iter().find(|row| row.2.contains(&&*extension)).map(|row| row.0).ok_or_else(
+            || {
+                let names = Self::names().collect::<Vec<_>>().join(", ");
+                Error::usage(format!(
+                    "{}: the extension names no format; choose one with --to: {names}",
+                    path.display()
+                ))
+            },
+        )
+    }
+
+    /// What standard output gets unless a format is chosen: a table on a terminal, or else NDJSON.
+    pub fn printed() -> Self {
+        if Target::Stdout.is_terminal() { Self::Table } else { Self::Ndjson }
+    }
+
+    /// Whether each row names its own columns, so that rows of several tables can be mixed.
+    pub fn takes_any_columns(self) -> bool {
+        matches!(self, Self::Ndjson | Self::Json)
+    }
+
+    /// Whether it is no text, and so not fit for a terminal.
+    pub fn is_binary(self) -> bool {
+        matches!(self, Self::Parquet | Self::Arrow)
     }
 
     /// Starts writing a table of `schema` to `target`. A file takes its name only when the
@@ -86,22 +121,24 @@ impl Format {
         schema: &SchemaRef,
         options: Options,
     ) -> Result<(Box<dyn Sink>, Option<PendingFile>), Error> {
-        if target.is_terminal() && matches!(self, Self::Parquet | Self::Arrow) {
-            return Err(Error::usage(
-                "binary output is not written to a terminal; name a file with -o",
-            ));
-        }
-        let (out, pending) = target.open()?;
         let name = target.name();
+        let (out, pending) = target.open(options.create_folder)?;
         let sink = match self {
-            Self::Ndjson => Staged::start(name, json::start(out, false)),
-            Self::Json => Staged::start(name, json::start(out, true)),
+            Self::Ndjson => Staged::start(name, json::start(out, false, options.json)),
+            Self::Json => Staged::start(name, json::start(out, true, options.json)),
             Self::Csv => Staged::start(name, csv::start(out, schema, options.exact_csv)),
             Self::Parquet => Staged::start(name, parquet::start(out, schema)),
             Self::Arrow => Staged::start(name, ipc::start(out, schema)),
             Self::Table => Staged::start(name, table::start(out, schema, target.terminal_width())),
+            Self::Raw => Staged::start(name, Ok((raw::RawEncoder, out))),
         }?;
         Ok((sink, pending))
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::ALL.iter().find(|row| row.0 == *self).map_or("raw", |row| row.1))
     }
 }
 

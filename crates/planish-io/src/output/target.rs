@@ -1,20 +1,21 @@
 //! Files that appear whole or not at all.
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use same_file::Handle;
-use tempfile::TempPath;
+use tempfile::{TempDir, TempPath};
 
 use super::Out;
 use crate::{Error, Input};
 
-/// The temporary files that exist now, for [`discard_pending_files`].
-static PENDING: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+/// The temporary files and folders that exist now, for [`discard_pending_files`].
+static PENDING: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// Where an output goes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Target {
     /// Standard output.
     Stdout,
@@ -28,11 +29,38 @@ pub struct PendingFile {
     destination: PathBuf,
 }
 
+/// A temporary folder, which goes when this is dropped or the process is told to stop.
+#[derive(Debug)]
+pub struct Scratch(TempDir);
+
+impl Scratch {
+    /// Makes one in the system's place for them.
+    pub fn new() -> io::Result<Self> {
+        let mut pending = PENDING.lock();
+        let folder = TempDir::with_prefix("planish-")?;
+        pending.insert(folder.path().to_owned());
+        Ok(Self(folder))
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        PENDING.lock().remove(self.path());
+    }
+}
+
 /// Removes every unfinished file, and keeps any more from being started or committed. For a
 /// process that is about to exit on a signal.
 pub fn discard_pending_files() {
     let pending = PENDING.lock();
-    pending.iter().for_each(|path| _ = std::fs::remove_file(path));
+    pending
+        .iter()
+        .for_each(|path| _ = std::fs::remove_file(path).or_else(|_| std::fs::remove_dir_all(path)));
     std::mem::forget(pending);
 }
 
@@ -102,11 +130,14 @@ impl Target {
     }
 
     /// Opens it for writing, with the file to commit if it is staged.
-    pub fn open(&self) -> Result<(Out, Option<PendingFile>), Error> {
+    pub fn open(&self, creates_folder: bool) -> Result<(Out, Option<PendingFile>), Error> {
         let open = || -> io::Result<(Out, _)> {
             Ok(match self {
                 Self::Stdout => (Box::new(io::stdout()), None),
                 Self::File(path) if self.is_staged() => {
+                    path.parent()
+                        .filter(|_| creates_folder)
+                        .map_or(Ok(()), std::fs::create_dir_all)?;
                     let (file, pending) = PendingFile::create(resolve(path))?;
                     (Box::new(file), Some(pending))
                 }
@@ -139,7 +170,7 @@ impl PendingFile {
         if let Ok(old) = destination.metadata() {
             file.set_permissions(old.permissions())?;
         }
-        pending.push(temporary.to_path_buf());
+        pending.insert(temporary.to_path_buf());
         Ok((file, Self { temporary: Some(temporary), destination }))
     }
 
@@ -147,7 +178,7 @@ impl PendingFile {
     pub fn commit(mut self) -> Result<(), Error> {
         let Some(temporary) = self.temporary.take() else { return Ok(()) };
         let mut pending = PENDING.lock();
-        pending.retain(|path| *path != *temporary);
+        pending.remove(&*temporary);
         let name = self.destination.display().to_string();
         temporary
             .persist(&self.destination)
@@ -158,7 +189,7 @@ impl PendingFile {
 impl Drop for PendingFile {
     fn drop(&mut self) {
         if let Some(temporary) = self.temporary.take() {
-            PENDING.lock().retain(|path| *path != *temporary);
+            PENDING.lock().remove(&*temporary);
         }
     }
 }

@@ -11,6 +11,8 @@ pub(super) struct Chunk {
     pub number: u64,
     pub buffer: Vec<u8>,
     pub pieces: Vec<Piece>,
+    /// What the framer has remarked on, by piece.
+    pub notes: Vec<(usize, &'static str)>,
     /// What made reading stop after the pieces.
     pub error: Option<Error>,
 }
@@ -37,7 +39,8 @@ pub(super) struct Piece {
 pub(super) enum Opening {
     Input,
     BetweenDocuments,
-    BetweenElements,
+    /// Inside an array, or under a header.
+    WithState,
     Unknown,
 }
 
@@ -97,6 +100,7 @@ impl Chunk {
                 is_last,
             };
             let halt = framer.read(&text, &mut cursor.at, &mut cursor.state, records, findings);
+            self.notes.extend(findings.notes.drain(..).map(|note| (cursor.piece, note)));
             let Some(next) =
                 self.pieces.get_mut(cursor.piece + 1).filter(|_| halt == Halt::Reached)
             else {

@@ -2,8 +2,6 @@
 
 use std::io::{self, Read};
 
-use planish_decode::find_cut;
-
 use super::Scan;
 use super::chunk::{Chunk, Opening, Piece, Place};
 
@@ -101,10 +99,11 @@ impl<'s> Chunker<'s> {
         }
         let text = &buffer[start..];
         let window = MIN_WINDOW + 2 * record_size;
-        let cut = find_cut(text, window).or_else(|| find_cut(text, 16 * window));
+        let framer = self.scan.framer;
+        let cut = framer.find_cut(text, window).or_else(|| framer.find_cut(text, 16 * window));
         piece.stop = cut.map_or(end, |cut| start + cut.at);
         let opening = match cut {
-            Some(cut) if cut.in_array => Opening::BetweenElements,
+            Some(cut) if cut.has_state => Opening::WithState,
             Some(_) => Opening::BetweenDocuments,
             None => Opening::Unknown,
         };

@@ -11,6 +11,7 @@
 mod chunk;
 mod chunker;
 mod origins;
+mod parts;
 mod relay;
 mod sequence;
 mod thread;
@@ -21,17 +22,21 @@ use parking_lot::Mutex;
 use planish_decode::{Framer, Records, State};
 
 pub use origins::Origins;
+pub use parts::run_parts;
 pub use sequence::{Delivery, Outlet, Stopped};
 
 use crate::{Error, Input, Progress};
 
-/// Decoding recurses as deep as records nest.
-const STACK_SIZE: usize = 8 << 20;
+/// The stack of a thread that works on rows. Decoding recurses as deep as records nest.
+pub const STACK_SIZE: usize = 8 << 20;
 
 /// What one thread does with the records that it reads. Its deliveries may borrow for `'a`.
 pub trait Worker<'a>: Send {
     /// What reads the records.
     fn records(&mut self) -> &mut dyn Records;
+
+    /// Is told what the user should know about how `input` was read.
+    fn note(&mut self, _input: &Input, _note: &str) {}
 
     /// Takes the records read since the last call. `origins` says where each came from, and holds
     /// the bad ones.
@@ -61,8 +66,8 @@ struct Shared<'s, 'a> {
     chunker: Mutex<chunker::Chunker<'s>>,
     relay: relay::Relay,
     sequence: sequence::Sequence<'a>,
-    /// The state at the last cut inside an array, which is the guess for the next.
-    array_state: Mutex<Option<State>>,
+    /// The state at the last cut that had one, which is the guess for the next.
+    cut_state: Mutex<Option<State>>,
     /// The size of the largest record lately.
     record_size: AtomicUsize,
 }
@@ -80,31 +85,35 @@ impl Scan<'_> {
             chunker: Mutex::new(chunker::Chunker::new(self)),
             relay: relay::Relay::new(),
             sequence: sequence::Sequence::default(),
-            array_state: Mutex::new(None),
+            cut_state: Mutex::new(None),
             record_size: AtomicUsize::new(0),
         };
-        let work = |on_more_input: &mut dyn FnMut()| {
+        let workers = on_threads(self.threads, |on_more_input| {
             let mut worker = new_worker()?;
             thread::work(&shared, &mut worker, on_more_input);
             Ok(worker)
-        };
-        let workers: Result<Vec<W>, Error> = std::thread::scope(|scope| {
-            let mut helpers = Vec::new();
-            // A small input is done before another thread could start. If the system has no
-            // thread to give, the job goes on with those that it has.
-            let first = work(&mut || {
-                let spawn = |_| {
-                    let builder = std::thread::Builder::new().stack_size(STACK_SIZE);
-                    builder.spawn_scoped(scope, || work(&mut || {})).ok()
-                };
-                helpers.extend((1..self.threads).map_while(spawn));
-            });
-            let join = |helper: std::thread::ScopedJoinHandle<_>| {
-                helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            std::iter::once(first).chain(helpers.into_iter().map(join)).collect()
         });
+        let workers: Result<_, Error> = workers.into_iter().collect();
         shared.sequence.finish()?;
         Ok((workers?, shared.chunker.into_inner().is_exhausted()))
     }
+}
+
+/// Runs `work` on this thread, and on more once it calls its argument: a small input is done before
+/// another thread could start. If the system has none to give, the job goes on with those it has.
+fn on_threads<T: Send>(threads: usize, work: impl Fn(&mut dyn FnMut()) -> T + Sync) -> Vec<T> {
+    std::thread::scope(|scope| {
+        let mut helpers = Vec::new();
+        let first = work(&mut || {
+            let spawn = |_| {
+                let builder = std::thread::Builder::new().stack_size(STACK_SIZE);
+                builder.spawn_scoped(scope, || work(&mut || {})).ok()
+            };
+            helpers.extend((1..threads).map_while(spawn));
+        });
+        let join = |helper: std::thread::ScopedJoinHandle<_>| {
+            helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        std::iter::once(first).chain(helpers.into_iter().map(join)).collect()
+    })
 }

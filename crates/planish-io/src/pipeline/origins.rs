@@ -8,7 +8,7 @@ use std::cell::Cell;
 use planish_decode::{Cause, Fault, Findings};
 
 use super::chunk::{Chunk, Piece, Place};
-use crate::{BadRecord, Error, Input, Reject};
+use crate::{BadRecord, Error, Input, Position, Reject};
 
 /// The source of the records that a worker is about to take.
 pub struct Origins<'a> {
@@ -54,9 +54,11 @@ impl<'a> Origins<'a> {
         Reject {
             input: self.inputs[piece.input].name().to_owned(),
             record: piece.place.records + fault.span.ordinal - piece.first_ordinal + 1,
-            line: place.newlines + 1,
-            column: place.offset - place.line_start + 1,
-            offset: piece.place.offset + (fault.span.start - piece.start) as u64,
+            position: Some(Position {
+                line: place.newlines + 1,
+                column: place.offset - place.line_start + 1,
+                offset: piece.place.offset + (fault.span.start - piece.start) as u64,
+            }),
             cause: fault.cause.clone(),
             bytes: buffer[fault.span.range()].to_vec(),
         }

@@ -14,18 +14,24 @@ const MAX_QUEUED: usize = 24 << 20;
 /// The part of some work that must happen in input order.
 pub struct Delivery<'a> {
     bytes: usize,
-    run: Box<dyn FnOnce() -> Result<(), Error> + Send + 'a>,
+    /// Returns whether the pass goes on.
+    run: Box<dyn FnOnce() -> Result<bool, Error> + Send + 'a>,
 }
 
 impl<'a> Delivery<'a> {
     /// Work that holds on to about `bytes` of memory until it is run.
     pub fn new(bytes: usize, run: impl FnOnce() -> Result<(), Error> + Send + 'a) -> Self {
-        Self { bytes, run: Box::new(run) }
+        Self { bytes, run: Box::new(|| run().map(|()| true)) }
+    }
+
+    /// Work that ends the pass, with no error, if it returns `false`.
+    pub fn deciding(goes_on: impl FnOnce() -> bool + Send + 'a) -> Self {
+        Self { bytes: 0, run: Box::new(|| Ok(goes_on())) }
     }
 
     /// Does the work now.
     pub fn run(self) -> Result<(), Error> {
-        (self.run)()
+        (self.run)().map(drop)
     }
 }
 
@@ -34,7 +40,7 @@ impl<'a> Delivery<'a> {
 pub enum Stopped {
     /// It has failed. The error counts unless an earlier chunk has one too.
     Failed(Error),
-    /// An earlier chunk has failed.
+    /// An earlier chunk has failed, or has given all that was wanted.
     Overtaken,
 }
 
@@ -105,8 +111,9 @@ impl<'a> Sequence<'a> {
         {
             if let Some(delivery) = first.deliveries.pop_front() {
                 let bytes = delivery.bytes;
-                queues.error = MutexGuard::unlocked(queues, || delivery.run()).err();
-                queues.is_stopped |= queues.error.is_some();
+                let outcome = MutexGuard::unlocked(queues, delivery.run);
+                queues.is_stopped |= !matches!(outcome, Ok(true));
+                queues.error = outcome.err();
                 queues.bytes -= bytes;
                 self.delivered.notify_all();
             } else if first.is_closed {
@@ -117,6 +124,7 @@ impl<'a> Sequence<'a> {
             }
         }
         queues.is_delivering = false;
+        self.delivered.notify_all();
     }
 }
 
@@ -140,7 +148,23 @@ impl<'a> Outlet<'_, 'a> {
         if queues.is_stopped { Err(Stopped::Overtaken) } else { Ok(()) }
     }
 
-    pub(super) fn close(self) -> Result<(), Stopped> {
+    /// Waits until all that is earlier in the inputs has been delivered.
+    pub fn wait_for_turn(&self) -> Result<(), Stopped> {
+        let mut queues = self.sequence.queues.lock();
+        self.sequence.delivered.wait_while(&mut queues, |queues| {
+            !queues.is_stopped && (queues.head < self.chunk || queues.is_delivering)
+        });
+        if queues.is_stopped { Err(Stopped::Overtaken) } else { Ok(()) }
+    }
+
+    /// Ends the chunk as its work ended. Returns whether the thread should take another.
+    pub(super) fn close(self, outcome: Result<(), Stopped>) -> Result<(), Stopped> {
+        if let Err(stopped) = outcome {
+            if let Stopped::Failed(error) = stopped {
+                _ = self.send(Delivery::new(0, || Err(error)));
+            }
+            return Err(Stopped::Overtaken);
+        }
         let mut queues = self.sequence.queues.lock();
         queues.of(self.chunk).is_closed = true;
         self.sequence.deliver(&mut queues);

@@ -5,8 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use planish_decode::{Cause, Fault, Findings, Framer, Halt, Span, State, Survey};
 
 use super::chunk::{Chunk, Cursor, Opening, Place};
+use super::parts::OnPanic;
 use super::relay::Baton;
-use super::{Delivery, Origins, Outlet, Shared, Stopped, Worker};
+use super::{Origins, Outlet, Shared, Stopped, Worker};
 use crate::Error;
 
 /// What is held beyond a record's size while its end is sought: the look-ahead of framing.
@@ -22,7 +23,10 @@ pub(super) fn work<'a>(
     worker: &mut impl Worker<'a>,
     on_more_input: &mut dyn FnMut(),
 ) {
-    let _guard = StopOnPanic(shared);
+    let _guard = OnPanic(|| {
+        shared.relay.end();
+        shared.sequence.stop();
+    });
     let (mut chunk, mut findings) = (Chunk::default(), Findings::default());
     loop {
         let mut chunker = shared.chunker.lock();
@@ -36,28 +40,9 @@ pub(super) fn work<'a>(
         }
 
         let outlet = shared.sequence.outlet(chunk.number);
-        let outcome = match process(shared, worker, &mut chunk, &mut findings, &outlet) {
-            Ok(()) => outlet.close(),
-            Err(Stopped::Failed(error)) => {
-                _ = outlet.send(Delivery::new(0, || Err(error)));
-                Err(Stopped::Overtaken)
-            }
-            Err(overtaken) => Err(overtaken),
-        };
-        if outcome.is_err() {
+        let outcome = process(shared, worker, &mut chunk, &mut findings, &outlet);
+        if outlet.close(outcome).is_err() {
             return shared.relay.end();
-        }
-    }
-}
-
-/// Keeps the other threads from waiting for one that has died.
-struct StopOnPanic<'r, 's, 'a>(&'r Shared<'s, 'a>);
-
-impl Drop for StopOnPanic<'_, '_, '_> {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            self.0.relay.end();
-            self.0.sequence.stop();
         }
     }
 }
@@ -69,12 +54,13 @@ fn process<'a>(
     findings: &mut Findings,
     outlet: &Outlet<'_, 'a>,
 ) -> Result<(), Stopped> {
+    shared.scan.progress.check()?;
     let framer = shared.scan.framer;
     findings.restart();
     let opening = chunk.pieces.first().map_or(Opening::Unknown, |first| first.opening);
     let guess = match opening {
         Opening::Input | Opening::BetweenDocuments => Some(State::default()),
-        Opening::BetweenElements => shared.array_state.lock().clone(),
+        Opening::WithState => shared.cut_state.lock().clone(),
         Opening::Unknown => None,
     };
     let attempt = guess.clone().map(|state| {
@@ -92,6 +78,7 @@ fn process<'a>(
         Some(attempt) if guessed_right => attempt,
         _ => {
             worker.records().clear();
+            chunk.notes.clear();
             findings.restart();
             if !first.is_last && baton.unread.len() + first.end < baton.wanted {
                 baton.unread.extend_from_slice(&chunk.buffer[..first.stop]);
@@ -109,9 +96,15 @@ fn process<'a>(
         Halt::Full => survey(framer, chunk, cursor.clone(), findings.count),
         _ => (halt, cursor.clone(), findings.count),
     };
-    let failure = pass_on(shared, chunk, ending, end, count);
+    let mut failure = pass_on(shared, chunk, ending, end, count);
 
     loop {
+        for (piece, note) in chunk.notes.drain(..) {
+            worker.note(&shared.scan.inputs[chunk.pieces[piece].input], note);
+        }
+        if let Some(fault) = findings.faults.pop_if(|_| halt == Halt::Refused) {
+            failure = Some(Origins::new(shared.scan.inputs, chunk, findings).error(&fault, false));
+        }
         if !findings.spans.is_empty() || !findings.faults.is_empty() {
             let largest = findings.spans.iter().map(|span| span.range().len()).max();
             shared.record_size.store(largest.unwrap_or(0), Relaxed);
@@ -154,7 +147,7 @@ fn pass_on(
 ) -> Option<Error> {
     let framer = shared.scan.framer;
     let piece = &chunk.pieces[end.piece];
-    if ending == Halt::Failed || chunk.error.is_some() {
+    if matches!(ending, Halt::Failed | Halt::Refused) || chunk.error.is_some() {
         shared.relay.end();
         return chunk.error.take();
     }
@@ -192,7 +185,7 @@ fn pass_on(
         unread.reserve_exact(wanted - unread.len().min(wanted) + shared.scan.chunk_size);
     }
     if end.at == stop && !end.state.is_top_level() {
-        *shared.array_state.lock() = Some(end.state.clone());
+        *shared.cut_state.lock() = Some(end.state.clone());
     }
     shared.relay.pass(Baton { place, state: end.state, unread, wanted });
     None

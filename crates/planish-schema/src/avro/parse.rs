@@ -36,7 +36,7 @@ pub fn parse(text: &str, type_name: Option<&str>) -> Result<Schema, SchemaError>
     let Type::Record(root) = root else {
         return Err(parser.invalid(format!("the data must be described by a record, not {root}")));
     };
-    Ok(Schema { records: parser.finish(), root })
+    Ok(Schema::new(parser.finish(), root))
 }
 
 fn read_json(text: &str) -> Result<Value, SchemaError> {

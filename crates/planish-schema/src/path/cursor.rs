@@ -1,27 +1,41 @@
 //! The tokens that both path syntaxes are made of.
 
 use super::{PathError, Step};
+use crate::limits::MAX_DEPTH;
 
+/// How many calls and predicates may be open at once.
+const MAX_NESTING: usize = 64;
+
+#[derive(Clone)]
 pub(super) struct Cursor<'a> {
     text: &'a str,
     at: usize,
+    nesting: usize,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, at: 0 }
+        Self { text, at: 0, nesting: 0 }
     }
 
     pub fn rest(&self) -> &'a str {
         &self.text[self.at..]
     }
 
+    pub fn position(&self) -> usize {
+        self.at
+    }
+
     pub fn error(&self, cause: impl Into<String>) -> PathError {
-        PathError { text: self.text.to_owned(), at: self.at, cause: cause.into() }
+        self.error_at(self.at, cause)
+    }
+
+    pub fn error_at(&self, at: usize, cause: impl Into<String>) -> PathError {
+        PathError { text: self.text.to_owned(), at, cause: cause.into() }
     }
 
     pub fn unsupported(&self, what: &str) -> PathError {
-        self.error(format!("{what} not supported: a path is made of names and indexes"))
+        self.error(format!("{what} not supported in JSONPath; write a RecordPath"))
     }
 
     pub fn skip_space(&mut self) {
@@ -32,6 +46,51 @@ impl<'a> Cursor<'a> {
         let found = self.rest().starts_with(token);
         self.at += if found { token.len() } else { 0 };
         found
+    }
+
+    /// As [`Self::eat`], after any space.
+    pub fn token(&mut self, token: &str) -> bool {
+        self.skip_space();
+        self.eat(token)
+    }
+
+    pub fn expect(&mut self, token: &str) -> Result<(), PathError> {
+        self.token(token).then_some(()).ok_or_else(|| self.error(format!("expected `{token}`")))
+    }
+
+    /// One item or more, with commas between.
+    pub fn list<T>(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Result<T, PathError>,
+    ) -> Result<Vec<T>, PathError> {
+        let mut items = Vec::new();
+        while items.is_empty() || self.token(",") {
+            self.skip_space();
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    /// Parses something that can hold its own kind.
+    pub fn nested<T>(
+        &mut self,
+        parse: impl FnOnce(&mut Self) -> Result<T, PathError>,
+    ) -> Result<T, PathError> {
+        if self.nesting == MAX_NESTING {
+            return Err(self.error(format!("a path may nest at most {MAX_NESTING} deep")));
+        }
+        self.nesting += 1;
+        let parsed = parse(self);
+        self.nesting -= 1;
+        parsed
+    }
+
+    pub fn push_step(&self, steps: &mut Vec<Step>, step: Step) -> Result<(), PathError> {
+        if steps.len() == MAX_DEPTH {
+            return Err(self.error(format!("a path may have at most {MAX_DEPTH} steps")));
+        }
+        steps.push(step);
+        Ok(())
     }
 
     pub fn take_while(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
@@ -77,31 +136,8 @@ impl<'a> Cursor<'a> {
         Ok(Some(integer))
     }
 
-    /// What stands between `[`, which has been read, and `]`.
-    pub fn bracketed(
-        &mut self,
-        unescape: fn(&mut Self, &mut String) -> Result<(), PathError>,
-        named: fn(String) -> Step,
-    ) -> Result<Step, PathError> {
+    pub fn index(&mut self) -> Result<i64, PathError> {
         self.skip_space();
-        let step = if self.eat("*") {
-            Step::Each
-        } else if let Some(name) = self.quoted(unescape)? {
-            named(name)
-        } else if let Some(index) = self.integer()? {
-            Step::Index(index)
-        } else if self.rest().starts_with(['?', '.', '/']) {
-            return Err(self.unsupported("filters are"));
-        } else {
-            return Err(self.error("expected an index or a quoted name"));
-        };
-        self.skip_space();
-        if self.rest().starts_with([',', ':', '.']) {
-            return Err(self.unsupported("ranges and lists are"));
-        }
-        if !self.eat("]") {
-            return Err(self.error("expected `]`"));
-        }
-        Ok(step)
+        self.integer()?.ok_or_else(|| self.error("expected an index"))
     }
 }

@@ -1,30 +1,51 @@
 //! JSONPath, as Druid's library spells it: `$` is optional, and a dotted name may hold `-`.
 
-use super::{Cursor, PathError, Step};
+use super::{Cursor, Expr, Origin, PathError, Step, Wildcard};
 
-pub(super) fn steps(cursor: &mut Cursor) -> Result<Vec<Step>, PathError> {
+pub(super) fn parse(cursor: &mut Cursor) -> Result<Expr, PathError> {
     let mut steps = Vec::new();
-    if !cursor.eat("$") && !cursor.rest().starts_with(['[', '.']) {
+    if !cursor.token("$") && !cursor.rest().starts_with(['[', '.']) {
         steps.push(dotted(cursor)?);
     }
     while !cursor.rest().trim().is_empty() {
         if cursor.rest().starts_with("..") {
             return Err(cursor.unsupported("descent with `..` is"));
         }
-        steps.push(if cursor.eat("[") || cursor.eat(".[") {
-            cursor.bracketed(unescape, Step::Member)?
+        let step = if cursor.eat("[") || cursor.eat(".[") {
+            bracketed(cursor)?
         } else if cursor.eat(".") {
             dotted(cursor)?
         } else {
             return Err(cursor.error("expected `.` or `[`; write a name with spaces as ['a b']"));
-        });
+        };
+        cursor.push_step(&mut steps, step)?;
     }
-    Ok(steps)
+    Ok(Expr::Steps(Origin::Root, steps))
+}
+
+/// What stands between `[`, which has been read, and `]`.
+fn bracketed(cursor: &mut Cursor) -> Result<Step, PathError> {
+    let step = if cursor.token("*") {
+        Step::Each(Wildcard::Any)
+    } else if let Some(name) = cursor.quoted(unescape)? {
+        Step::Member(name)
+    } else if let Some(index) = cursor.integer()? {
+        Step::Index(index)
+    } else if cursor.rest().starts_with('?') {
+        return Err(cursor.unsupported("filters are"));
+    } else {
+        return Err(cursor.error("expected an index or a quoted name"));
+    };
+    cursor.skip_space();
+    if cursor.rest().starts_with([',', ':']) {
+        return Err(cursor.unsupported("ranges and lists are"));
+    }
+    cursor.expect("]").map(|()| step)
 }
 
 fn dotted(cursor: &mut Cursor) -> Result<Step, PathError> {
     if cursor.eat("*") {
-        return Ok(Step::Each);
+        return Ok(Step::Each(Wildcard::Any));
     }
     let name = cursor.take_while(|c| !c.is_whitespace() && !matches!(c, '.' | '[' | '('));
     if cursor.rest().starts_with('(') {

@@ -1,50 +1,30 @@
 //! Paths into a record. JSONPath (`$.a.b[0]`) and RecordPath (`/a/b[0]`) parse to one type.
 
 mod cursor;
+mod expr;
+mod function;
 mod json_path;
+mod reads;
 mod record_path;
 
 use std::fmt;
 use std::str::FromStr;
 
-use crate::limits::MAX_DEPTH;
 use cursor::Cursor;
+pub use expr::{Check, Expr, Origin, Step, Test, Wildcard};
+pub use function::Function;
 
-/// A place in a record.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A place in a record, or something computed from such places.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Path {
     text: String,
-    steps: Vec<Step>,
+    /// What it says.
+    pub expr: Expr,
 }
 
-/// One move from a value to a part of it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
-    /// A record's field or a map's value: JSONPath's `.name`.
-    Member(String),
-    /// A record's field only: RecordPath's `/name`.
-    Field(String),
-    /// A map's value only: RecordPath's `['name']`.
-    Key(String),
-    /// An element, from 0; -1 is the last.
-    Index(i64),
-    /// Every element or member: `[*]`.
-    Each,
-}
-
-impl Step {
-    /// The key that the step follows, if it follows one.
-    pub fn name(&self) -> Option<&str> {
-        match self {
-            Self::Member(name) | Self::Field(name) | Self::Key(name) => Some(name),
-            Self::Index(_) | Self::Each => None,
-        }
-    }
-}
-
-/// A path that does not parse.
+/// A path that cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{cause}\n  {}\n  {:>column$}", crate::printable(text), "^", column = self.column())]
+#[error("{}\n{}", crate::printable(cause), crate::excerpt(text, *at))]
 pub struct PathError {
     /// The path as it was given.
     pub text: String,
@@ -54,40 +34,61 @@ pub struct PathError {
     pub cause: String,
 }
 
-impl PathError {
-    fn column(&self) -> usize {
-        crate::printable(&self.text[..self.at]).chars().count() + 1
-    }
-}
-
 impl Path {
-    /// The steps from the record's root.
-    pub fn steps(&self) -> &[Step] {
-        &self.steps
+    /// Parses a RecordPath.
+    pub fn record_path(text: &str) -> Result<Self, PathError> {
+        Ok(Self { text: text.to_owned(), expr: record_path::parse(&mut Cursor::new(text))? })
     }
 
-    /// The keys along the path.
+    /// Parses a JSONPath.
+    pub fn json_path(text: &str) -> Result<Self, PathError> {
+        Ok(Self { text: text.to_owned(), expr: json_path::parse(&mut Cursor::new(text))? })
+    }
+
+    /// The path that takes `steps` from the root, called `text` in messages.
+    pub fn of_steps(text: impl Into<String>, steps: Vec<Step>) -> Self {
+        Self { text: text.into(), expr: Expr::Steps(Origin::Root, steps) }
+    }
+
+    /// The path to the top-level column `name`.
+    pub fn column(name: &str) -> Self {
+        Self::of_steps(name, vec![Step::Member(name.to_owned())])
+    }
+
+    /// The steps from the root, if the path is nothing but names, indexes and wildcards.
+    pub fn plain_steps(&self) -> Option<&[Step]> {
+        match &self.expr {
+            Expr::Steps(_, steps) if steps.iter().all(Step::is_plain) => Some(steps),
+            _ => None,
+        }
+    }
+
+    /// The keys along a plain path.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.steps.iter().filter_map(Step::name)
+        self.plain_steps().unwrap_or_default().iter().filter_map(Step::name)
+    }
+
+    /// An error at the byte `at` of the path.
+    pub fn error(&self, at: usize, cause: impl ToString) -> PathError {
+        PathError { text: self.text.clone(), at, cause: cause.to_string() }
     }
 }
 
 impl FromStr for Path {
     type Err = PathError;
 
-    /// A path that starts with `/` is a RecordPath, and any other a JSONPath.
+    /// A RecordPath starts with `/`, `./`, a quote or a call. Any other path is a JSONPath.
     fn from_str(text: &str) -> Result<Self, PathError> {
-        let mut cursor = Cursor::new(text);
-        cursor.skip_space();
-        let steps = if cursor.rest().starts_with('/') {
-            record_path::steps(&mut cursor)?
+        let start = text.trim_start();
+        let after_word = start.trim_start_matches(|c: char| c.is_ascii_alphanumeric());
+        if start.starts_with(['/', '\'', '"'])
+            || start.starts_with("./")
+            || after_word.trim_start().starts_with('(')
+        {
+            Self::record_path(text)
         } else {
-            json_path::steps(&mut cursor)?
-        };
-        if steps.len() > MAX_DEPTH {
-            return Err(cursor.error(format!("a path may have at most {MAX_DEPTH} steps")));
+            Self::json_path(text)
         }
-        Ok(Self { text: text.to_owned(), steps })
     }
 }
 

@@ -1,6 +1,8 @@
 //! The library: tasks, and jobs that the command line cannot describe.
 
-use planish::job::{Flatten, Input, Job, Options, Output, Parse, Source, Step, Target, Typing};
+use planish::job::{
+    Flatten, Input, Job, Options, Output, Parse, Port, Source, Step, Target, Typing,
+};
 use planish::{Error, Format, Rules};
 use serde_json::json;
 
@@ -11,8 +13,10 @@ fn ndjson(folder: &Folder, name: &str) -> Step {
     Step::Write(Output { target, format: Format::Ndjson, options: Options::default() })
 }
 
-fn job(text: &'static str) -> Job {
-    Job::new(Source::new(vec![Input::from_bytes("memory", text)]))
+fn job(text: &'static str) -> (Job, Port) {
+    let mut job = Job::default();
+    let rows = job.read(Source::new(vec![Input::from_bytes("memory", text)])).good;
+    (job, rows)
 }
 
 #[test]
@@ -42,10 +46,10 @@ fn a_task_that_cannot_be_done_is_a_usage_error() {
 
 #[test]
 fn one_output_feeds_several_steps() {
-    let (folder, mut job) = (Folder::new(), job(r#"{"a": {"b": 1}}"#));
-    let flat = job.add(&[Job::SOURCE.good], Step::Flatten(Flatten::default()));
+    let (folder, (mut job, rows)) = (Folder::new(), job(r#"{"a": {"b": 1}}"#));
+    let flat = job.add(&[rows], Step::Flatten(Flatten::default()));
     job.add(&[flat.good], ndjson(&folder, "flat"));
-    job.add(&[Job::SOURCE.good], ndjson(&folder, "nested"));
+    job.add(&[rows], ndjson(&folder, "nested"));
     job.run().unwrap();
     assert_eq!(folder.lines("flat"), [json!({"a.b": 1})]);
     assert_eq!(folder.lines("nested"), [json!({"a": {"b": 1}})]);
@@ -54,11 +58,11 @@ fn one_output_feeds_several_steps() {
 #[test]
 fn a_late_failure_rejects_the_source_record_with_all_its_rows() {
     let folder = Folder::new();
-    let mut job = job(
+    let (mut job, rows) = job(
         "{\"m\": [\"{\\\"n\\\": 1}\", \"{\\\"n\\\": true}\"]}\n{\"m\": [\"{\\\"n\\\": 2}\"]}\n",
     );
-    let explode = Flatten { explode: vec!["$.m".parse().unwrap()], fields: Vec::new() };
-    let exploded = job.add(&[Job::SOURCE.good], Step::Flatten(explode));
+    let explode = Flatten { explode: vec!["$.m".parse().unwrap()], ..Flatten::default() };
+    let exploded = job.add(&[rows], Step::Flatten(explode));
     let schema = planish::avro::parse(&record(r#"{"name": "n", "type": "int"}"#), None).unwrap();
     let typing = Typing { schema: schema.into(), rules: Rules::READER };
     let parsed = job.add(&[exploded.good], Step::Parse(Parse { column: "m".to_owned(), typing }));

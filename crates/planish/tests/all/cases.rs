@@ -11,6 +11,11 @@ fn json() {
     run_all(include_str!("../cases/json.jsonl"));
 }
 
+#[test]
+fn sql() {
+    run_all(include_str!("../cases/sql.jsonl"));
+}
+
 fn run_all(cases: &str) {
     let cases = parse_lines(cases.as_bytes());
     assert!(!cases.is_empty());

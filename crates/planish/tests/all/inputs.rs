@@ -95,7 +95,7 @@ fn records_are_streamed_out_of_each_document() {
         assert_eq!(ran.column("n"), json!([1, 2, 3]));
     }
     folder.run("flatten in.json --records $.rows").fails(1, "an object with the key `rows`");
-    folder.run("flatten in.json --records $.body[-1]").fails(2, "cannot count from the end");
+    folder.run("flatten in.json --records $.body[-1]").fails(2, "indexes from the start");
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! What the user typed, and the task that it describes.
 
+use std::io::{IsTerminal, stdin};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
-use planish::{Format, Rules, Task};
+use planish::{Error, Format, InputFormat, Rules, Task};
 
 /// Turns nested JSON into flat, typed tables
 #[derive(Parser)]
@@ -13,7 +14,9 @@ use planish::{Format, Rules, Task};
 #[command(after_help = "Examples:
   planish flatten events.ndjson.gz -o events.parquet
   planish flatten reply.json --records '$.data' --explode '$.items' -o items.csv
-  planish validate in/ --schema order.avsc --rejects bad.ndjson -o good.ndjson")]
+  planish validate in/ --schema order.avsc --rejects bad.ndjson -o good.ndjson
+  planish sql orders.json -e 'SELECT customer.city, count(*) FROM FLOWFILE GROUP BY 1'
+  planish run flow.xml --input in/ -o rows.parquet")]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -30,14 +33,16 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Give one column for each leaf, or only the named fields
-    #[command(after_help = "A PATH is JSONPath ($.a.b[0]) or RecordPath (/a/b[0]).
+    #[command(
+        after_help = "A PATH is JSONPath ($.a.b[0]) or RecordPath (/a/b[0], with its predicates and functions).
 
 Examples:
   planish flatten orders.json --explode '$.items' -o items.parquet
-  planish flatten logs/ --field city=/customer/city --field 'first=$.items[0].sku'")]
+  planish flatten logs/ --field city=/customer/city --field 'first=$.items[0].sku'"
+    )]
     Flatten {
         /// Output this column, and only those so named
-        #[arg(long, value_name = "NAME=PATH", value_parser = named_path)]
+        #[arg(long, value_name = "NAME=PATH", value_parser = named("PATH", "city=$.customer.city"))]
         field: Vec<(String, String)>,
 
         /// Give a row to each element of this array; two paths nest, or else multiply
@@ -66,6 +71,68 @@ Examples:
         table: Table,
     },
 
+    /// Run SQL, in which INPUT is the table FLOWFILE; with no query, start a shell
+    #[command(after_help = "Examples:
+  planish sql orders.json -e \"SELECT id, RPATH(customer, '/address/city') AS city FROM FLOWFILE\"
+  planish sql --table o=orders/ --table c=cities.csv -f report.sql -o report.parquet")]
+    Sql {
+        /// Run this query
+        #[arg(
+            short,
+            long,
+            value_name = "SQL",
+            allow_hyphen_values = true,
+            conflicts_with = "file"
+        )]
+        execute: Option<String>,
+
+        /// Run the queries in this file
+        #[arg(short, long, value_name = "FILE")]
+        file: Option<PathBuf>,
+
+        /// Make a file, a folder or a glob another table
+        #[arg(long = "table", value_name = "NAME=INPUT", value_parser = named("INPUT", "cities=cities.csv"))]
+        tables: Vec<(String, String)>,
+
+        #[command(flatten)]
+        memory: Memory,
+
+        #[command(flatten)]
+        table: Table,
+    },
+
+    /// Run a NiFi template (.xml) or flow definition (.json)
+    #[command(after_help = "Rows go to the flow's own sinks, unless -o or --to replaces them.
+
+Examples:
+  planish run flow.json --explain
+  planish run template.xml --input 'in/*.json' --rejects bad.ndjson -o rows.parquet")]
+    Run {
+        /// The template or flow definition
+        definition: PathBuf,
+
+        /// Read this file, folder or glob, or - for standard input, in place of the flow's source
+        #[arg(long, value_name = "INPUT", num_args = 1.., help_heading = "Reading")]
+        input: Vec<PathBuf>,
+
+        /// Give a parameter of the flow a value
+        #[arg(long, value_name = "NAME=VALUE", value_parser = named("VALUE", "city=Oslo"))]
+        param: Vec<(String, String)>,
+
+        /// Print the job as a tree, and run nothing
+        #[arg(long)]
+        explain: bool,
+
+        #[command(flatten)]
+        memory: Memory,
+
+        #[command(flatten)]
+        records: Records,
+
+        #[command(flatten)]
+        writing: Writing,
+    },
+
     /// Infer the schema of some data, or show an Avro schema (.avsc)
     Schema {
         /// How to print it
@@ -88,19 +155,29 @@ pub enum SchemaForm {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum InputFormat {
+enum FormatName {
     Json,
+    #[value(alias = "tsv")]
+    Csv,
+    Parquet,
+}
+
+#[derive(Args)]
+pub struct Memory {
+    /// Sort, join and aggregate on disk beyond this much memory
+    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = memory)]
+    memory_limit: usize,
 }
 
 #[derive(Args)]
 pub struct Reading {
-    /// Files, folders or globs of JSON, plain or in gzip or zstd [default: standard input]
+    /// Files, folders or globs of JSON, CSV or Parquet [default: standard input]
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
 
     /// Read every input in this format, whatever its extension
     #[arg(long, ignore_case = true, help_heading = "Reading")]
-    format: Option<InputFormat>,
+    format: Option<FormatName>,
 
     /// The Avro schema of the records [default: inferred from every record]
     #[arg(long, value_name = "FILE", help_heading = "Reading")]
@@ -114,6 +191,12 @@ pub struct Reading {
     #[arg(long, value_name = "PATH", help_heading = "Reading")]
     records: Option<String>,
 
+    #[command(flatten)]
+    pub bad: Records,
+}
+
+#[derive(Args)]
+pub struct Records {
     /// Refuse a larger record
     #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = size, help_heading = "Reading")]
     max_record_size: usize,
@@ -128,6 +211,12 @@ pub struct Table {
     #[command(flatten)]
     pub reading: Reading,
 
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Args)]
+pub struct Writing {
     /// Write to this file, which appears whole or not at all [default: standard output]
     #[arg(short, long, value_name = "OUT", help_heading = "Writing")]
     pub output: Option<PathBuf>,
@@ -142,13 +231,22 @@ pub struct Table {
     pub exact_csv: bool,
 }
 
-fn named_path(text: &str) -> Result<(String, String), String> {
-    match text.split_once('=') {
-        Some((name, path)) if !name.trim().is_empty() => {
-            Ok((name.trim().to_owned(), path.to_owned()))
+fn named(
+    what: &'static str,
+    example: &'static str,
+) -> impl Fn(&str) -> Result<(String, String), String> + Clone {
+    move |text| match text.split_once('=') {
+        Some((name, value)) if !name.trim().is_empty() => {
+            Ok((name.trim().to_owned(), value.to_owned()))
         }
-        _ => Err("expected NAME=PATH, such as city=$.customer.city".to_owned()),
+        _ => Err(format!("expected NAME={what}, such as {example}")),
     }
+}
+
+fn memory(text: &str) -> Result<usize, String> {
+    Some(size(text)?)
+        .filter(|&bytes| bytes >= 1_000_000)
+        .ok_or_else(|| "expected at least 1MB".to_owned())
 }
 
 fn size(text: &str) -> Result<usize, String> {
@@ -157,20 +255,36 @@ fn size(text: &str) -> Result<usize, String> {
 }
 
 impl Command {
-    pub fn reading(&self) -> &Reading {
+    /// A definition says itself how its input is read.
+    pub fn reading(&self) -> Option<&Reading> {
         match self {
-            Self::Flatten { table, .. } | Self::Convert(table) | Self::Validate { table, .. } => {
-                &table.reading
-            }
-            Self::Schema { reading, .. } => reading,
+            Self::Flatten { table, .. }
+            | Self::Convert(table)
+            | Self::Validate { table, .. }
+            | Self::Sql { table, .. } => Some(&table.reading),
+            Self::Schema { reading, .. } => Some(reading),
+            Self::Run { .. } => None,
+        }
+    }
+
+    /// A schema is no table.
+    pub fn writing(&self) -> Option<&Writing> {
+        match self {
+            Self::Flatten { table, .. }
+            | Self::Convert(table)
+            | Self::Validate { table, .. }
+            | Self::Sql { table, .. } => Some(&table.writing),
+            Self::Run { writing, .. } => Some(writing),
+            Self::Schema { .. } => None,
         }
     }
 }
 
 impl Cli {
     /// All that the command says of reading and shaping.
-    pub fn task(&self) -> Task {
-        let mut task = match &self.command {
+    pub fn task(&self) -> Result<Task, Error> {
+        let mut reads_stdin = true;
+        let task = match &self.command {
             Command::Flatten { field, explode, .. } => {
                 let task = explode.iter().fold(planish::flatten(), Task::explode);
                 field.iter().fold(task, |task, (name, path)| task.field(name, path))
@@ -180,21 +294,55 @@ impl Cli {
                 planish::validate().rules(Rules { extra_fields: *allow_extra_fields, ..rules })
             }
             Command::Convert(_) | Command::Schema { .. } => planish::convert(),
+            Command::Sql { execute, file, tables, memory, table } => {
+                // Standard input has the statements, or a person who has not been asked for data.
+                reads_stdin = (execute.is_some() || file.is_some()) && !stdin().is_terminal();
+                let task = file.as_ref().map_or_else(
+                    || Ok(planish::sql(execute.clone().unwrap_or_default())),
+                    planish::sql_file,
+                )?;
+                let task = tables.iter().fold(task, |task, (name, input)| task.table(name, input));
+                if table.reading.inputs.is_empty() { task.describe_tables() } else { task }
+                    .memory_limit(memory.memory_limit)
+            }
+            Command::Run { definition, input, param, memory, records, .. } => {
+                let task = input.iter().fold(planish::run(definition), Task::input);
+                let task =
+                    param.iter().fold(task, |task, (name, value)| task.parameter(name, value));
+                records.apply(task.memory_limit(memory.memory_limit))
+            }
         };
-        let reading = self.command.reading();
-        task =
-            reading.inputs.iter().fold(task, Task::input).max_record_size(reading.max_record_size);
-        if reading.inputs.is_empty() {
+        let task = self
+            .command
+            .reading()
+            .into_iter()
+            .fold(task, |task, reading| reading.apply(task, reads_stdin));
+        let exact_csv = self.command.writing().is_some_and(|writing| writing.exact_csv);
+        Ok(self.threads.into_iter().fold(task.exact_csv(exact_csv), Task::threads))
+    }
+}
+
+impl Reading {
+    fn apply(&self, task: Task, reads_stdin: bool) -> Task {
+        let mut task = self.inputs.iter().fold(task, Task::input);
+        if self.inputs.is_empty() && reads_stdin {
             task = task.input("-");
         }
-        if let Some(InputFormat::Json) = reading.format {
-            task = task.as_json();
+        if let Some(file) = &self.schema {
+            task = task.schema_file(file, self.type_name.as_deref());
         }
-        if let Some(file) = &reading.schema {
-            task = task.schema_file(file, reading.type_name.as_deref());
-        }
-        task = reading.records.iter().fold(task, Task::records);
-        task = reading.rejects.iter().fold(task, Task::rejects);
-        self.threads.into_iter().fold(task, Task::threads)
+        let format = self.format.map(|name| match name {
+            FormatName::Json => InputFormat::Json,
+            FormatName::Csv => InputFormat::Csv,
+            FormatName::Parquet => InputFormat::Parquet,
+        });
+        task = format.into_iter().fold(task, Task::format);
+        self.bad.apply(self.records.iter().fold(task, Task::records))
+    }
+}
+
+impl Records {
+    fn apply(&self, task: Task) -> Task {
+        self.rejects.iter().fold(task.max_record_size(self.max_record_size), Task::rejects)
     }
 }

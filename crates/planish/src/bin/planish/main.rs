@@ -2,6 +2,8 @@
 
 mod args;
 mod progress;
+mod shell;
+mod signals;
 
 use std::io::{IsTerminal, Write, stderr, stdin};
 use std::path::Path;
@@ -9,10 +11,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use planish::job::{Target, locate};
-use planish::{Error, Format, Task, avro};
+use planish::{Error, Format, Summary, Task, avro};
 use planish_schema::printable;
 
-use args::{Cli, Command, Reading, SchemaForm};
+use args::{Cli, Command, Reading, SchemaForm, Writing};
 
 /// Each batch is allocated on one thread and often freed on another. glibc's allocator hands such
 /// memory back to the kernel, and fresh pages cost more than the decoding that fills them.
@@ -21,18 +23,23 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    match run(&cli) {
+    ExitCode::from(run(&cli).unwrap_or_else(|error| report(&cli, Err(error))))
+}
+
+/// Tells how something ended, given its lines for standard error. Returns the exit status.
+fn report(cli: &Cli, outcome: Result<Vec<String>, Error>) -> u8 {
+    match outcome {
         Ok(lines) => {
             lines.iter().filter(|_| !cli.quiet).for_each(|line| say(&printable(line)));
-            ExitCode::SUCCESS
+            0
         }
-        Err(error) if error.is_closed_pipe() => ExitCode::SUCCESS,
+        Err(error) if error.is_closed_pipe() => 0,
         Err(error) => {
             say(&format!("error: {error}"));
             if matches!(&error, Error::BadRecord(bad) if bad.can_be_rejected) {
                 say("help: --rejects FILE sets bad records aside and goes on");
             }
-            ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
+            if matches!(error, Error::Usage(_)) { 2 } else { 1 }
         }
     }
 }
@@ -42,31 +49,86 @@ fn say(line: &str) {
     _ = writeln!(stderr(), "{line}");
 }
 
-/// Returns the lines for standard error.
-fn run(cli: &Cli) -> Result<Vec<String>, Error> {
-    let reading = cli.command.reading();
-    let is_translation = matches!(cli.command, Command::Schema { .. }) && reading.schema.is_some();
-    if reading.inputs.is_empty() && stdin().is_terminal() && !is_translation {
-        return Err(Error::usage("name an input, or pipe one in; - reads what you type"));
+fn run(cli: &Cli) -> Result<u8, Error> {
+    if let Some(reading) = cli.command.reading() {
+        let needs_no_input = match cli.command {
+            Command::Schema { .. } => reading.schema.is_some(),
+            _ => matches!(cli.command, Command::Sql { .. }),
+        };
+        if reading.inputs.is_empty() && stdin().is_terminal() && !needs_no_input {
+            return Err(Error::usage("name an input, or pipe one in; - reads what you type"));
+        }
+        if reading.type_name.is_some() && schema_file(&cli.command).is_none() {
+            return Err(Error::usage("--type picks a type from a schema, so it needs --schema"));
+        }
     }
-    if reading.type_name.is_some() && schema_file(&cli.command).is_none() {
-        return Err(Error::usage("--type picks a type from a schema, so it needs --schema"));
-    }
-    let (Command::Flatten { table, .. }
-    | Command::Convert(table)
-    | Command::Validate { table, .. }) = &cli.command
-    else {
-        return print_schema(cli);
+    let task = cli.task()?;
+    let outcome = match (&cli.command, cli.command.writing()) {
+        (Command::Sql { execute: None, file: None, table, .. }, Some(writing)) => {
+            return run_shell(cli, task, &table.reading, writing);
+        }
+        (Command::Run { explain: true, .. }, Some(writing)) => {
+            print(&Target::Stdout, &task.explain(chosen(writing)?)?).map(|()| Vec::new())
+        }
+        (_, Some(writing)) => write(cli, &task, writing),
+        (_, None) => print_schema(cli, &task),
     };
-    let task = cli.task().exact_csv(table.exact_csv);
-    let target = target(table.output.as_deref());
-    let summary = watch(cli, &task, &target, || match (&target, table.to) {
-        (Target::File(path), None) => task.write(path),
-        (_, Some(format)) => task.write_to(target.clone(), format),
-        (_, None) if target.is_terminal() => task.write_to(Target::Stdout, Format::Table),
-        (_, None) => task.write_to(Target::Stdout, Format::Ndjson),
+    Ok(report(cli, outcome))
+}
+
+/// The output that the user has named, if any.
+fn chosen(writing: &Writing) -> Result<Option<(Target, Format)>, Error> {
+    let target = target(writing.output.as_deref());
+    let format = match (&target, writing.to) {
+        (_, Some(format)) => format,
+        (Target::File(path), None) => Format::of_path(path)?,
+        (_, None) if writing.output.is_none() => return Ok(None),
+        (_, None) => Format::printed(),
+    };
+    Ok(Some((target, format)))
+}
+
+/// Returns the lines for standard error.
+fn write(cli: &Cli, task: &Task, writing: &Writing) -> Result<Vec<String>, Error> {
+    let chosen = chosen(writing)?;
+    let prints_rows = chosen
+        .as_ref()
+        .is_some_and(|(target, format)| target.is_terminal() && *format != Format::Table);
+    let summary = watch(cli, task, prints_rows, || match chosen {
+        Some((target, format)) => task.write_to(target, format),
+        None => task.run(),
     })?;
-    Ok(notes(&summary.notices).chain([summary.to_string()]).collect())
+    // EXPLAIN and its like have nothing to count.
+    let is_silent = matches!(cli.command, Command::Sql { .. }) && summary == Summary::default();
+    Ok(notes(&summary.notices).chain((!is_silent).then(|| summary.to_string())).collect())
+}
+
+fn run_shell(cli: &Cli, task: Task, reading: &Reading, writing: &Writing) -> Result<u8, Error> {
+    if reading.inputs.iter().any(|input| *input == *"-") {
+        return Err(Error::usage(
+            "standard input cannot hold both the data and the query; give that with -e or -f",
+        ));
+    }
+    reading.inputs.iter().try_for_each(|input| locate(input).map(drop))?;
+    let has_file = writing.output.is_some() || reading.bad.rejects.is_some();
+    if has_file && !stdin().is_terminal() {
+        // As one script, so that no statement's file replaces another's.
+        let script = std::io::read_to_string(stdin())
+            .map_err(|source| Error::Read { name: "<stdin>".to_owned(), source })?;
+        return Ok(report(
+            cli,
+            write(cli, &task.with_sql(script.trim_start_matches('\u{feff}')), writing),
+        ));
+    }
+    if writing.output.is_some() {
+        return Err(Error::usage("-o needs a query; give one with -e or -f"));
+    }
+    let (task, is_typed) = (task.keep_types(), stdin().is_terminal());
+    shell::run(|statement| {
+        let task = task.with_sql(statement);
+        let run = || write(cli, &task, writing);
+        report(cli, if is_typed { signals::cancelling(task.progress(), run) } else { run() })
+    })
 }
 
 fn notes(notices: &[String]) -> impl Iterator<Item = String> {
@@ -79,7 +141,7 @@ fn target(output: Option<&Path>) -> Target {
 
 /// The schema that the command names: with `--schema`, or as the one input of `planish schema`.
 fn schema_file(command: &Command) -> Option<&Path> {
-    let Reading { schema, inputs, .. } = command.reading();
+    let Reading { schema, inputs, .. } = command.reading()?;
     match (command, inputs.as_slice()) {
         (Command::Schema { .. }, [only])
             if only.extension().is_some_and(|ext| ext.eq_ignore_ascii_case("avsc")) =>
@@ -90,10 +152,10 @@ fn schema_file(command: &Command) -> Option<&Path> {
     }
 }
 
-fn print_schema(cli: &Cli) -> Result<Vec<String>, Error> {
+fn print_schema(cli: &Cli, task: &Task) -> Result<Vec<String>, Error> {
     let Command::Schema { form, reading, output } = &cli.command else { return Ok(Vec::new()) };
     let target = target(output.as_deref());
-    let rejects = reading.rejects.clone().map(Target::File);
+    let rejects = reading.bad.rejects.clone().map(Target::File);
     for pattern in reading.inputs.iter().chain(&reading.schema) {
         target.check_apart(&locate(pattern)?, &Vec::from_iter(&rejects))?;
     }
@@ -102,8 +164,7 @@ fn print_schema(cli: &Cli) -> Result<Vec<String>, Error> {
             (planish::read_schema(file, reading.type_name.as_deref())?.into(), Vec::new())
         }
         None => {
-            let task = cli.task();
-            let inferred = watch(cli, &task, &target, || task.infer())?;
+            let inferred = watch(cli, task, false, || task.infer())?;
             (inferred.schema, inferred.notices)
         }
     };
@@ -111,31 +172,20 @@ fn print_schema(cli: &Cli) -> Result<Vec<String>, Error> {
         SchemaForm::Tree => schema.to_string(),
         SchemaForm::Avro => avro::print(&schema),
     };
-    let (mut out, file) = target.open()?;
+    print(&target, &text).map(|()| notes(&notices).collect())
+}
+
+fn print(target: &Target, text: &str) -> Result<(), Error> {
+    let (mut out, file) = target.open(false)?;
     let written = out.write_all(text.as_bytes()).and_then(|()| out.flush());
     written.map_err(|source| Error::Write { name: target.name(), source })?;
-    file.map_or(Ok(()), |file| file.commit())?;
-    Ok(notes(&notices).collect())
+    file.map_or(Ok(()), |file| file.commit())
 }
 
 /// Runs `work` under a progress bar, if one can be seen and would not mix with the rows, and with
 /// its unfinished files removed if the process is told to stop.
-fn watch<T>(cli: &Cli, task: &Task, target: &Target, work: impl FnOnce() -> T) -> T {
-    if target.is_staged() || cli.command.reading().rejects.is_some() {
-        // Without the handler the job still runs, and a signal only leaves a hidden file behind.
-        _ = ctrlc::set_handler(|| {
-            planish::discard_pending_files();
-            std::process::exit(130);
-        });
-    }
-    let prints_rows = match &cli.command {
-        Command::Flatten { table, .. }
-        | Command::Convert(table)
-        | Command::Validate { table, .. } => {
-            target.is_terminal() && table.to.is_some_and(|format| format != Format::Table)
-        }
-        Command::Schema { .. } => false,
-    };
+fn watch<T>(cli: &Cli, task: &Task, prints_rows: bool, work: impl FnOnce() -> T) -> T {
+    signals::clean_up_on_exit();
     if cli.quiet || prints_rows || !stderr().is_terminal() {
         return work();
     }

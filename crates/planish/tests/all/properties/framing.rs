@@ -61,12 +61,15 @@ fn run(
         options: Options::default(),
     };
     let (mut job, _) = task.job(Some(output)).unwrap();
-    (job.chunk_size, job.threads) = (NonZeroUsize::new(chunk_size), NonZeroUsize::new(threads));
+    (job.settings.chunk_size, job.settings.threads) =
+        (NonZeroUsize::new(chunk_size), NonZeroUsize::new(threads));
     match job.run() {
         Ok(_) => Ok([folder.read("out"), folder.read("bad")]),
-        Err(planish::Error::BadRecord(bad)) => {
-            Err(format!("record {}, offset {}", bad.reject.record, bad.reject.offset))
-        }
+        Err(planish::Error::BadRecord(bad)) => Err(format!(
+            "record {}, offset {}",
+            bad.reject.record,
+            bad.reject.position.unwrap().offset
+        )),
         Err(other) => panic!("{other}"),
     }
 }

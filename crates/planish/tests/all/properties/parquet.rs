@@ -43,7 +43,8 @@ fn check(task: &Task, chunk_size: usize, threads: usize) -> Vec<u8> {
         options: Options::default(),
     };
     let (mut job, _) = task.job(Some(output)).unwrap();
-    (job.chunk_size, job.threads) = (NonZeroUsize::new(chunk_size), NonZeroUsize::new(threads));
+    (job.settings.chunk_size, job.settings.threads) =
+        (NonZeroUsize::new(chunk_size), NonZeroUsize::new(threads));
     job.run().unwrap();
     let reader =
         ParquetRecordBatchReaderBuilder::try_new(File::open(folder.path("out")).unwrap()).unwrap();

@@ -1,0 +1,63 @@
+//! Other systems' definitions as jobs. A module for each system only builds them; what it does not
+//! support, it refuses by name before any data is read.
+
+mod nifi;
+
+use std::path::Path;
+
+use planish_engine::{Job, Output, Settings};
+use planish_io::{Error, Input, read_text};
+
+/// What the user sets besides the definition.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    /// Takes the place of the definition's source.
+    pub inputs: Option<Vec<Input>>,
+    /// Where rows go if the definition has no sink that can be used.
+    pub output: Output,
+    /// Whether they go there even if it has.
+    pub replaces_sinks: bool,
+    /// Where bad records go.
+    pub rejects: Option<Output>,
+    /// Values for the definition's parameters, which win over its own.
+    pub parameters: Vec<(String, String)>,
+    /// The size of the largest good record, in bytes.
+    pub max_record_size: usize,
+    /// How the jobs are run.
+    pub settings: Settings,
+}
+
+/// A definition that has been read.
+pub struct Definition {
+    name: String,
+    flow: nifi::Flow,
+}
+
+impl Definition {
+    /// Reads a NiFi template or flow definition.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let (name, text) = (path.display().to_string(), read_text(path)?);
+        let flow = nifi::Flow::parse(&text).map_err(|error| within(&name, error))?;
+        Ok(Self { name, flow })
+    }
+
+    /// The jobs that it stands for, to be run together by [`Job::run_all`].
+    pub fn jobs(&self, setup: &Setup) -> Result<Vec<Job>, Error> {
+        nifi::jobs(&self.flow, setup).map_err(|error| within(&self.name, error))
+    }
+
+    /// The jobs as trees. No source or sink is touched.
+    pub fn explain(&self, setup: &Setup) -> Result<String, Error> {
+        nifi::explain(&self.flow, setup).map_err(|error| within(&self.name, error))
+    }
+}
+
+/// Says where a fault of the definition lies.
+fn within(place: &str, error: Error) -> Error {
+    match error {
+        Error::Usage(cause) => {
+            Error::Usage(format!("{}: {cause}", planish_schema::printable(place)))
+        }
+        other => other,
+    }
+}

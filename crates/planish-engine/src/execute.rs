@@ -1,0 +1,241 @@
+//! Runs the passes of a plan: its sources one after another, and beside them each merge on a
+//! thread of its own, fed through a channel.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+
+use arrow_array::RecordBatch;
+use planish_decode::{Decoder, Records, Rules};
+use planish_io::{
+    Delivery, Error, Input, Origins, Outlet, STACK_SIZE, Sink, Stopped, Worker, row_groups,
+    run_parts,
+};
+use planish_schema::Layout;
+
+use crate::job::Work;
+use crate::pass::{Pass, Passes};
+use crate::plan::{Operator, Plan};
+use crate::trace::Trace;
+use crate::{Feeds, InputFormat, Summary};
+
+/// How many batches may wait for a merge.
+const QUEUED: usize = 4;
+
+/// What a merge is sent.
+enum Message {
+    Rows(usize, RecordBatch),
+    /// A feed has ended, well or not.
+    End(bool),
+}
+
+/// The sink of a feed.
+struct Feeder<'a> {
+    number: usize,
+    sender: SyncSender<Message>,
+    is_done: &'a AtomicBool,
+}
+
+impl Sink for Feeder<'_> {
+    fn prepare(&self, batch: &RecordBatch) -> Result<Delivery<'_>, Error> {
+        let message = Message::Rows(self.number, batch.clone());
+        Ok(Delivery::new(batch.get_array_memory_size(), || {
+            self.is_done.fetch_or(self.sender.send(message).is_err(), Relaxed);
+            Ok(())
+        }))
+    }
+
+    fn finish(self: Box<Self>) -> Result<Vec<String>, Error> {
+        Ok(Vec::new())
+    }
+}
+
+/// `sinks` has one for each stage that writes. `outgrown` is set if some record does not fit an
+/// inferred schema, or was never read.
+pub(crate) fn execute(
+    plan: &Plan,
+    sinks: &[Option<&dyn Sink>],
+    outgrown: &AtomicBool,
+) -> Result<Summary, Error> {
+    let stages = || plan.stages.iter().map(|stage| &stage.operator).enumerate();
+    let is_done: Vec<_> = stages()
+        .map(|(_, operator)| matches!(operator, Operator::Limit { fetch: 0, .. }).into())
+        .collect();
+    let (mut merges, mut feeders) = (Vec::new(), Vec::from_iter(stages().map(|_| None)));
+    for (stage, operator) in stages() {
+        let Operator::Merge(_) = operator else { continue };
+        let (sender, receiver) = sync_channel(QUEUED);
+        let mut count = 0;
+        for (feed, operator) in stages() {
+            if let Operator::Feed { merge, number } = *operator
+                && merge == stage
+            {
+                feeders[feed] =
+                    Some(Feeder { number, sender: sender.clone(), is_done: &is_done[feed] });
+                count += 1;
+            }
+        }
+        merges.push((stage, feeds(receiver, count)));
+    }
+    let sinks = sinks.iter().zip(&feeders);
+    let passes = Passes {
+        plan,
+        sinks: sinks
+            .map(|(sink, feeder)| sink.or(feeder.as_ref().map(|feeder| feeder as _)))
+            .collect(),
+        seen: stages().map(|_| AtomicU64::new(0)).collect(),
+        is_done: &is_done,
+        is_aborted: AtomicBool::new(false),
+        summary: Summary::default().into(),
+    };
+    let run = |root: usize, pass: &mut dyn FnMut() -> Result<(), Error>| {
+        let mut ending = Ending { root, passes: &passes, feeders: &feeders, is_well: false };
+        if !passes.is_aborted.load(Relaxed) && !passes.is_satisfied(root) {
+            pass()?;
+        }
+        ending.is_well = !passes.is_aborted.load(Relaxed);
+        Ok(())
+    };
+
+    let outcomes: Vec<_> = std::thread::scope(|scope| {
+        let (run, passes) = (&run, &passes);
+        let spawn = |(stage, feeds): (usize, Feeds)| {
+            let mut feeds = Some(feeds);
+            let work = move || {
+                run(stage, &mut || {
+                    feeds.take().map_or(Ok(()), |feeds| read_merged(passes, stage, feeds))
+                })
+            };
+            let thread =
+                std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work);
+            thread.inspect_err(|_| passes.is_aborted.store(true, Relaxed))
+        };
+        let threads: Vec<_> = merges.into_iter().map(spawn).collect();
+        let read = |(stage, operator): (usize, &Operator)| {
+            let Operator::Source(layout, rules) = operator else { return Ok(()) };
+            let outcome = run(stage, &mut || read_source(passes, stage, layout, *rules, outgrown));
+            outgrown.fetch_or(*rules == Rules::SAMPLED && passes.is_satisfied(stage), Relaxed);
+            outcome
+        };
+        let join = |thread: std::io::Result<std::thread::ScopedJoinHandle<_>>| match thread {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(error) => Err(Error::Query(format!("cannot start a thread: {error}"))),
+        };
+        stages().map(read).chain(threads.into_iter().map(join)).collect()
+    });
+    outcomes.into_iter().collect::<Result<(), Error>>()?;
+    Ok(std::mem::take(&mut passes.summary.lock()))
+}
+
+/// Tells the merges that a pass feeds how it ended, even if that was by a panic.
+struct Ending<'e, 'a> {
+    root: usize,
+    passes: &'e Passes<'a>,
+    feeders: &'e [Option<Feeder<'a>>],
+    is_well: bool,
+}
+
+impl Drop for Ending<'_, '_> {
+    fn drop(&mut self) {
+        self.passes.is_aborted.fetch_or(!self.is_well, Relaxed);
+        let reached = self.passes.plan.reach(self.root).into_iter().flat_map(|stage| &stage.next);
+        for feeder in reached.filter_map(|&stage| self.feeders[stage].as_ref()) {
+            _ = feeder.sender.send(Message::End(self.is_well));
+        }
+    }
+}
+
+/// The batches of `count` feeds.
+fn feeds(receiver: Receiver<Message>, mut count: usize) -> Feeds {
+    Box::new(std::iter::from_fn(move || {
+        while count > 0 {
+            match receiver.recv() {
+                Ok(Message::Rows(number, batch)) => return Some(Ok((number, batch))),
+                Ok(Message::End(true)) => count -= 1,
+                Ok(Message::End(false)) | Err(_) => {
+                    count = 0;
+                    return Some(Err(Error::Query("its input has failed".to_owned())));
+                }
+            }
+        }
+        None
+    }))
+}
+
+fn read_merged<'a>(passes: &'a Passes<'a>, stage: usize, feeds: Feeds) -> Result<(), Error> {
+    let Operator::Merge(merge) = &passes.plan.stages[stage].operator else { return Ok(()) };
+    let (settings, pass) = (&passes.plan.job.settings, passes.from(stage));
+    let outcome = merge.run(feeds, settings.memory_limit).and_then(|batches| {
+        run_parts(batches, settings.threads(), |batch, outlet| {
+            pass.take(batch, Trace::Merged, outlet)
+        })
+    });
+    // The pass that failed first has the error to tell.
+    if passes.is_aborted.load(Relaxed) { Ok(()) } else { outcome }
+}
+
+fn read_source<'a>(
+    passes: &'a Passes<'a>,
+    stage: usize,
+    layout: &Layout,
+    rules: Rules,
+    outgrown: &'a AtomicBool,
+) -> Result<(), Error> {
+    let (job, node) = (&passes.plan.job, passes.plan.stages[stage].node);
+    let Work::Source(source) = &job.nodes[node].work else { return Ok(()) };
+    let pass = passes.from(stage);
+    if source.format == InputFormat::Parquet {
+        let (groups, schema) = (row_groups(&source.inputs, &job.settings.progress), layout.arrow());
+        return run_parts(groups, job.settings.threads(), |group, outlet| {
+            let mut first = group.first_row;
+            for batch in group.read(&schema)? {
+                let batch = &batch?;
+                pass.take(
+                    batch.clone(),
+                    Trace::Stored { input: group.input, first, batch },
+                    outlet,
+                )?;
+                first += batch.num_rows() as u64;
+            }
+            Ok(())
+        });
+    }
+    let framer = source.framer(job.is_lenient(node))?;
+    let outgrown = layout.schema.is_inferred.then_some(outgrown);
+    let (readers, _) = source.scan(&framer, &job.settings, layout.root.width()).run(|| {
+        let decoder = Decoder::new(layout, rules).map_err(Error::usage)?;
+        Ok(Reader { pass, decoder, outgrown, notices: BTreeSet::new() })
+    })?;
+    let notices: BTreeSet<_> = readers.into_iter().flat_map(|reader| reader.notices).collect();
+    passes.summary.lock().notices.extend(notices);
+    Ok(())
+}
+
+/// One thread's decoder.
+struct Reader<'a> {
+    pass: Pass<'a>,
+    decoder: Decoder,
+    /// Under an inferred schema: set when a record does not fit it.
+    outgrown: Option<&'a AtomicBool>,
+    notices: BTreeSet<String>,
+}
+
+impl<'a> Worker<'a> for Reader<'a> {
+    fn records(&mut self) -> &mut dyn Records {
+        &mut self.decoder
+    }
+
+    fn note(&mut self, input: &Input, note: &str) {
+        self.notices.insert(format!("{}: {note}", input.name()));
+    }
+
+    fn take(&mut self, origins: &Origins, outlet: &Outlet<'_, 'a>) -> Result<(), Stopped> {
+        if let Some(outgrown) = self.outgrown.filter(|_| self.decoder.has_misfits()) {
+            outgrown.store(true, Relaxed);
+            let name = origins.reject(&origins.faults()[0]).input;
+            let source = std::io::Error::other("it changed while it was being read");
+            return Err(Error::Read { name, source }.into());
+        }
+        self.pass.take(self.decoder.finish()?, Trace::Text(origins), outlet)
+    }
+}

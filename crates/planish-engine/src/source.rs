@@ -1,0 +1,208 @@
+//! Where records come from, and how their type is settled.
+
+use std::fmt;
+use std::sync::Arc;
+
+use planish_decode::{Framer, Inferrer, Records, Rules};
+use planish_io::{Error, Input, Origins, Outlet, Scan, Stopped, Worker, parquet_fields};
+use planish_schema::limits::{DEFAULT_MAX_RECORD_SIZE, MAX_RECORD_SIZE_CEILING};
+use planish_schema::{Layout, Path, Scalar, Schema, Selection, TimeFormats, Type};
+
+use crate::Settings;
+
+/// Some records.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// The inputs, in order.
+    pub inputs: Vec<Input>,
+    /// What they hold.
+    pub format: InputFormat,
+    /// Where the records are in each JSON document, if they are not the documents themselves.
+    pub records: Option<Path>,
+    /// Their type. Without one, it is inferred from all of them. Parquet has its own.
+    pub typing: Option<Typing>,
+    /// Whether every field is checked, and not only those that some step reads.
+    pub is_validated: bool,
+    /// The patterns by which inference takes strings for dates and times.
+    pub times: TimeFormats,
+    /// The size of the largest good record, in bytes.
+    pub max_record_size: usize,
+}
+
+/// A form of input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum InputFormat {
+    /// Objects: one a line, concatenated, indented or in an array.
+    #[default]
+    Json,
+    /// Rows under a header, with commas, semicolons, tabs or bars between the cells.
+    Csv,
+    /// Parquet.
+    Parquet,
+}
+
+/// A type, and how values are made to fit it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Typing {
+    /// The type.
+    pub schema: Arc<Schema>,
+    /// The coercions.
+    pub rules: Rules,
+}
+
+/// A schema that was learnt from records.
+#[derive(Clone, Debug)]
+pub struct Inferred {
+    /// The schema.
+    pub schema: Arc<Schema>,
+    /// What the user should be told about it.
+    pub notices: Vec<String>,
+}
+
+impl fmt::Display for InputFormat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Json => "JSON",
+            Self::Csv => "CSV",
+            Self::Parquet => "Parquet",
+        })
+    }
+}
+
+impl Inferred {
+    /// The schema, with the rules under which its own records are read.
+    pub fn typing(&self) -> Typing {
+        Typing { schema: self.schema.clone(), rules: Rules::INFERRED }
+    }
+}
+
+impl Source {
+    /// The JSON documents of `inputs`, with an inferred type.
+    pub fn new(inputs: Vec<Input>) -> Self {
+        Self {
+            inputs,
+            format: InputFormat::Json,
+            records: None,
+            typing: None,
+            is_validated: false,
+            times: TimeFormats::default(),
+            max_record_size: DEFAULT_MAX_RECORD_SIZE,
+        }
+    }
+
+    /// Learns the type of the good records, whatever type is declared. A bad record is an error
+    /// unless `lenient`.
+    pub fn infer(&mut self, settings: &Settings, lenient: bool) -> Result<Inferred, Error> {
+        if lenient || self.format == InputFormat::Parquet {
+            self.make_repeatable(settings)?;
+        }
+        let (inferred, _) = self.learn(settings, lenient, &Selection::All, false)?;
+        Layout::new(inferred.schema.clone(), &Selection::All).map_err(Error::Limit)?;
+        Ok(inferred)
+    }
+
+    /// Copies each pipe to a temporary file, so that the source can be read more than once.
+    pub fn make_repeatable(&mut self, settings: &Settings) -> Result<(), Error> {
+        self.inputs.iter_mut().try_for_each(|input| input.make_repeatable(&settings.progress))
+    }
+
+    /// What a record is.
+    pub(crate) fn framer(&self, lenient: bool) -> Result<Framer, Error> {
+        let Self { format, records, max_record_size, typing, .. } = self;
+        if !(1..=MAX_RECORD_SIZE_CEILING).contains(max_record_size) {
+            return Err(Error::usage(
+                "the limit on a record's size must be between 1 byte and 1 GiB",
+            ));
+        }
+        match format {
+            InputFormat::Json => {
+                Framer::new(records.as_ref(), *max_record_size, lenient).map_err(Error::usage)
+            }
+            _ if records.is_some() => {
+                Err(Error::usage(format!("{format} has no path to its records")))
+            }
+            InputFormat::Parquet if typing.is_some() => {
+                Err(Error::usage("Parquet has its own type, which only a later step can change"))
+            }
+            _ => Ok(Framer::csv(*max_record_size, lenient)),
+        }
+    }
+
+    /// A pass over the inputs, for a table of `width` columns.
+    pub(crate) fn scan<'a>(
+        &'a self,
+        framer: &'a Framer,
+        settings: &'a Settings,
+        width: usize,
+    ) -> Scan<'a> {
+        // A narrow table's chunk stays in a core's cache; a wide one needs more rows to a batch.
+        let chunk_size = (width * (8 << 10)).clamp(1 << 20, 16 << 20);
+        Scan {
+            inputs: &self.inputs,
+            framer,
+            threads: settings.threads(),
+            chunk_size: settings.chunk_size.map_or(chunk_size, usize::from),
+            max_chunks: u64::MAX,
+            progress: &settings.progress,
+        }
+    }
+
+    /// The schema of the selected parts of the records, or with `samples` of the first records.
+    /// Also returns whether all were seen.
+    pub(crate) fn learn(
+        &self,
+        settings: &Settings,
+        lenient: bool,
+        selection: &Selection,
+        samples: bool,
+    ) -> Result<(Inferred, bool), Error> {
+        if self.format == InputFormat::Parquet {
+            let schema = Schema::from_arrow(&parquet_fields(&self.inputs)?).into();
+            return Ok((Inferred { schema, notices: Vec::new() }, true));
+        }
+        let (framer, selection) = (self.framer(lenient)?, Arc::new(selection.clone()));
+        let mut scan = self.scan(&framer, settings, 0);
+        if samples {
+            let size: u64 = self.inputs.iter().filter_map(Input::size).sum();
+            scan.max_chunks = (size / scan.chunk_size as u64 / 64).clamp(2, 64);
+        }
+        let inferrer = || Inferrer::new(selection.clone()).with_times(&self.times);
+        let (learners, is_complete) = scan.run(|| Ok(Learner { inferrer: inferrer(), lenient }))?;
+        let mut merged = inferrer();
+        learners.into_iter().for_each(|learner| merged.merge(learner.inferrer));
+        let (mut schema, maps) = merged.finish();
+        if self.format == InputFormat::Csv {
+            // A cell has no kind of its own, so a column of several is simply text.
+            let types = schema
+                .records
+                .iter_mut()
+                .flat_map(|record| &mut record.fields)
+                .map(|field| &mut field.slot.ty);
+            types.filter(|ty| **ty == Type::Any).for_each(|ty| *ty = Type::Scalar(Scalar::Text));
+        }
+        let notice =
+            |path| format!("`{path}` has over 1,000 distinct keys, so it is one column, a map");
+        let notices = maps.into_iter().map(notice).collect();
+        Ok((Inferred { schema: schema.into(), notices }, is_complete))
+    }
+}
+
+struct Learner {
+    inferrer: Inferrer,
+    lenient: bool,
+}
+
+impl Worker<'_> for Learner {
+    fn records(&mut self) -> &mut dyn Records {
+        &mut self.inferrer
+    }
+
+    fn take(&mut self, origins: &Origins, outlet: &Outlet) -> Result<(), Stopped> {
+        self.inferrer.settle(outlet.chunk()).map_err(Error::Limit)?;
+        match origins.faults().first() {
+            Some(fault) if !self.lenient => Err(origins.error(fault, true).into()),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! From a batch's rows back to the input, whatever kind of input it is.
+
+use arrow_array::{RecordBatch, StructArray};
+use arrow_schema::Field;
+use planish_decode::{Cause, Fault, Span};
+use planish_io::{BadRecord, Cells, Error, Input, Origins, Reject};
+
+/// Where the records of a batch came from.
+#[derive(Clone, Copy)]
+pub(crate) enum Trace<'a> {
+    Text(&'a Origins<'a>),
+    /// The rows of a file that stores columns, from `first` on.
+    Stored {
+        input: &'a Input,
+        first: u64,
+        batch: &'a RecordBatch,
+    },
+    /// A query made them of many records.
+    Merged,
+}
+
+impl Trace<'_> {
+    /// The records that were bad when they were read, in order.
+    pub fn faults(&self) -> &[Fault] {
+        if let Self::Text(origins) = self { origins.faults() } else { &[] }
+    }
+
+    /// The place of the good record `record` among all, good or bad.
+    pub fn ordinal(&self, record: usize) -> u64 {
+        self.blame(record, Cause::whole("", "")).span.ordinal
+    }
+
+    /// The fault of the good record `record`, which a step has found wanting.
+    pub fn blame(&self, record: usize, cause: Cause) -> Fault {
+        match self {
+            Self::Text(origins) => origins.blame(record, cause),
+            _ => Fault { span: Span { start: 0, end: 0, ordinal: record as u64 }, at: 0, cause },
+        }
+    }
+
+    /// `None` if no one record is to blame.
+    pub fn reject(&self, fault: &Fault) -> Option<Reject> {
+        let Self::Stored { input, first, batch } = self else {
+            return if let Self::Text(origins) = self { Some(origins.reject(fault)) } else { None };
+        };
+        let (row, mut bytes) = (fault.span.ordinal, Vec::new());
+        let record = StructArray::from(batch.slice(row as usize, 1));
+        let field = Field::new_struct("", record.fields().clone(), false);
+        Cells::exact(&field, &record).ok()?.json(0, &mut bytes);
+        let (input, cause) = (input.name().to_owned(), fault.cause.clone());
+        Some(Reject { input, record: first + row + 1, position: None, cause, bytes })
+    }
+
+    /// The error of a job that stops at `fault`.
+    pub fn error(&self, fault: &Fault, can_be_rejected: bool) -> Error {
+        if let Self::Text(origins) = self {
+            return origins.error(fault, can_be_rejected);
+        }
+        match (self.reject(fault), &fault.cause) {
+            (Some(reject), _) => {
+                let mut record = BadRecord::new(reject, &[], 0);
+                record.can_be_rejected = can_be_rejected;
+                Error::BadRecord(record.into())
+            }
+            (None, cause) if cause.field.is_empty() => Error::Query(cause.to_string()),
+            (None, cause) => Error::Query(format!("field `{}`: {cause}", cause.field)),
+        }
+    }
+}

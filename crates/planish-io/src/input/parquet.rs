@@ -1,0 +1,233 @@
+//! Parquet files as one table. Only the selected leaves are read, a row group to a thread.
+
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, StructArray};
+use arrow_schema::{DataType, Field, Fields, SchemaRef};
+use bytes::Bytes;
+use parking_lot::Mutex;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use parquet::file::reader::{ChunkReader, Length};
+use planish_schema::{is_always_null, list_of, map_of};
+
+use super::{Input, Progress, Seekable};
+use crate::columns::{batch, fit_struct, usual_field};
+use crate::{Error, text_schema};
+
+/// About how many bytes a batch holds.
+const BATCH_BYTES: i64 = 2 << 20;
+
+/// The columns that the files have between them, by name.
+pub fn parquet_fields(inputs: &[Input]) -> Result<Fields, Error> {
+    let mut all: Option<Fields> = None;
+    for input in inputs {
+        let schema = text_schema(open(input)?.1.schema());
+        let fields: Fields = schema.fields().iter().map(|field| usual_field(field)).collect();
+        let merged = all.map_or(Ok(fields.clone()), |all| merge_fields(&all, &fields));
+        all = Some(merged.map_err(|cause| input.error(io::Error::other(cause)))?);
+    }
+    Ok(all.unwrap_or_default())
+}
+
+fn merge_fields(ours: &Fields, theirs: &Fields) -> Result<Fields, String> {
+    if ours == theirs {
+        return Ok(ours.clone());
+    }
+    let new = theirs.iter().filter(|field| ours.find(field.name()).is_none());
+    let merged = ours.iter().chain(new).map(|field| {
+        match (ours.find(field.name()), theirs.find(field.name())) {
+            (Some((_, ours)), Some((_, theirs))) => merge(ours, theirs),
+            _ => Ok((**field).clone().with_nullable(true)),
+        }
+    });
+    merged.collect()
+}
+
+fn merge(ours: &Field, theirs: &Field) -> Result<Field, String> {
+    use DataType::*;
+    let data_type = match (ours.data_type(), theirs.data_type()) {
+        _ if is_always_null(ours) => return Ok(theirs.clone().with_nullable(true)),
+        (same, other) if same == other || is_always_null(theirs) => same.clone(),
+        (Int32 | Int64, Int32 | Int64) => Int64,
+        (Int32 | Float32 | Float64, Int32 | Float32 | Float64) => Float64,
+        (Struct(a), Struct(b)) => Struct(merge_fields(a, b)?),
+        (List(a), List(b)) => list_of("", merge(a, b)?).data_type().clone(),
+        (Map(a, _), Map(b, _)) if let (Struct(a), Struct(b)) = (a.data_type(), b.data_type()) => {
+            map_of("", merge(&a[1], &b[1])?).data_type().clone()
+        }
+        (a, b) => return Err(format!("`{}` is {b} here, and {a} in an earlier file", ours.name())),
+    };
+    Ok(Field::new(ours.name(), data_type, ours.is_nullable() || theirs.is_nullable()))
+}
+
+/// One row group.
+pub struct RowGroup<'a> {
+    /// Its file.
+    pub input: &'a Input,
+    /// How many rows of the file come before it.
+    pub first_row: u64,
+    file: Stored,
+    metadata: ArrowReaderMetadata,
+    index: usize,
+}
+
+/// The row groups of the files, in order. A file is opened when its turn comes.
+pub fn row_groups<'a>(
+    inputs: &'a [Input],
+    progress: &'a Progress,
+) -> impl Iterator<Item = Result<RowGroup<'a>, Error>> + Send {
+    progress.start(inputs);
+    inputs
+        .iter()
+        .flat_map(|input| {
+            let (file, metadata) = match open(input) {
+                Ok(opened) => opened,
+                Err(error) => return vec![Err(error)],
+            };
+            let mut rows = 0_u64;
+            let groups =
+                metadata.metadata().row_groups().iter().enumerate().map(|(index, group)| {
+                    let first_row = rows;
+                    rows = rows.saturating_add(group.num_rows() as u64);
+                    Ok(RowGroup {
+                        input,
+                        first_row,
+                        file: file.clone(),
+                        metadata: metadata.clone(),
+                        index,
+                    })
+                });
+            groups.collect()
+        })
+        .inspect(|group| {
+            group.iter().for_each(|group| {
+                progress
+                    .add(group.metadata.metadata().row_group(group.index).compressed_size() as u64)
+            })
+        })
+}
+
+impl RowGroup<'_> {
+    /// Its rows, with the columns of `schema` alone.
+    pub fn read(
+        &self,
+        schema: &SchemaRef,
+    ) -> Result<impl Iterator<Item = Result<RecordBatch, Error>>, Error> {
+        let mut reader = guarded(self.input, || {
+            let mut leaves = Vec::new();
+            let whole = DataType::Struct(self.metadata.schema().fields().clone());
+            select(&whole, Some(&DataType::Struct(schema.fields().clone())), &mut leaves);
+            let group = self.metadata.metadata().row_group(self.index);
+            let chosen = (0..).zip(leaves).filter(|leaf| leaf.1).map(|leaf| leaf.0);
+            let bytes: i64 =
+                chosen.clone().map(|leaf| group.column(leaf).uncompressed_size()).sum();
+            let rows = BATCH_BYTES / (bytes / group.num_rows().max(1)).max(1);
+            ParquetRecordBatchReaderBuilder::new_with_metadata(
+                self.file.clone(),
+                self.metadata.clone(),
+            )
+            .with_row_groups(vec![self.index])
+            .with_projection(ProjectionMask::leaves(self.metadata.parquet_schema(), chosen))
+            .with_batch_size(rows.clamp(1, 16 << 10) as usize)
+            .build()
+        })?;
+        let mut next = move || {
+            let Some(read) = reader.next().transpose()? else { return Ok(None) };
+            let rows = fit_struct(&StructArray::from(read), schema.fields())?;
+            batch(schema, rows.columns().to_vec(), arrow_array::Array::len(&rows)).map(Some)
+        };
+        Ok(std::iter::from_fn(move || guarded(self.input, &mut next).transpose()))
+    }
+}
+
+/// Appends, for each leaf of `stored`, whether `wanted` needs it.
+fn select(stored: &DataType, wanted: Option<&DataType>, leaves: &mut Vec<bool>) {
+    use DataType::*;
+    let first = leaves.len();
+    match (stored, wanted) {
+        (Struct(fields), _) => fields.iter().for_each(|field| {
+            let below = match wanted {
+                Some(Struct(wanted)) => wanted.find(field.name()).map(|found| found.1.data_type()),
+                whole => whole,
+            };
+            select(field.data_type(), below, leaves);
+        }),
+        (
+            List(inner)
+            | LargeList(inner)
+            | ListView(inner)
+            | LargeListView(inner)
+            | FixedSizeList(inner, _)
+            | Map(inner, _),
+            _,
+        ) => {
+            let below =
+                if let Some(List(element)) = wanted { Some(element.data_type()) } else { wanted };
+            select(inner.data_type(), below, leaves);
+        }
+        _ => leaves.push(wanted.is_some()),
+    }
+    // Only a leaf can tell whether what holds it is null.
+    if wanted.is_some() && !leaves[first..].contains(&true) {
+        leaves.iter_mut().skip(first).take(1).for_each(|leaf| *leaf = true);
+    }
+}
+
+fn open(input: &Input) -> Result<(Stored, ArrowReaderMetadata), Error> {
+    let file = input.seekable().map_err(|error| input.error(error))?;
+    let file = Stored { file: Arc::new(Mutex::new(file)), at: 0, size: input.size().unwrap_or(0) };
+    let metadata = guarded(input, || ArrowReaderMetadata::load(&file, Default::default()))?;
+    Ok((file, metadata))
+}
+
+/// The `parquet` crate panics on some damaged files.
+fn guarded<T, E: ToString>(input: &Input, read: impl FnOnce() -> Result<T, E>) -> Result<T, Error> {
+    let cause = match catch_unwind(AssertUnwindSafe(read)) {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "its parts do not agree".to_owned(),
+    };
+    Err(input.error(io::Error::other(format!("it cannot be read as Parquet: {cause}"))))
+}
+
+/// A position in a file that several threads read.
+#[derive(Clone)]
+struct Stored {
+    file: Arc<Mutex<Box<dyn Seekable>>>,
+    at: u64,
+    size: u64,
+}
+
+impl Read for Stored {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut file = self.file.lock();
+        file.seek(SeekFrom::Start(self.at))?;
+        file.read(buffer).inspect(|&count| self.at += count as u64)
+    }
+}
+
+impl Length for Stored {
+    fn len(&self) -> u64 {
+        self.size
+    }
+}
+
+impl ChunkReader for Stored {
+    type T = BufReader<Self>;
+
+    fn get_read(&self, at: u64) -> parquet::errors::Result<Self::T> {
+        Ok(BufReader::new(Self { at, ..self.clone() }))
+    }
+
+    fn get_bytes(&self, at: u64, length: usize) -> parquet::errors::Result<Bytes> {
+        if at.saturating_add(length as u64) > self.size {
+            return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
+        }
+        let mut bytes = vec![0; length];
+        Self { at, ..self.clone() }.read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}

@@ -1,0 +1,41 @@
+//! Bad records as they stood in the input, or lines of text, one after another.
+
+use std::io::{self, Write};
+
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+
+use super::{Encoder, Out, Writer};
+
+pub(super) struct RawEncoder;
+
+impl Encoder for RawEncoder {
+    type Part = Vec<u8>;
+
+    fn encode(&self, rows: &RecordBatch) -> io::Result<(Vec<u8>, usize)> {
+        let texts = rows.column_by_name("raw").or(rows.columns().first());
+        let texts = texts.and_then(|texts| texts.as_string_opt::<i32>());
+        let bytes = rows.column_by_name("raw_base64").and_then(|raw| raw.as_binary_opt::<i32>());
+        let mut out = Vec::new();
+        for (row, text) in
+            texts.ok_or_else(|| io::Error::other("only text has a raw form"))?.iter().enumerate()
+        {
+            out.extend_from_slice(
+                text.map(str::as_bytes).or_else(|| Some(bytes?.value(row))).unwrap_or_default(),
+            );
+            out.push(b'\n');
+        }
+        let size = out.capacity();
+        Ok((out, size))
+    }
+}
+
+impl Writer<Vec<u8>> for Out {
+    fn write(&mut self, bytes: Vec<u8>) -> io::Result<()> {
+        self.write_all(&bytes)
+    }
+
+    fn finish(mut self) -> io::Result<Option<String>> {
+        self.flush().map(|()| None)
+    }
+}

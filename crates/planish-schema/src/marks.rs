@@ -1,0 +1,81 @@
+//! What the engine notes on an Arrow field besides its type. No output has these marks.
+
+use std::collections::HashMap;
+
+use arrow_schema::{DataType, Field};
+
+const DYNAMIC: &str = "planish.dynamic";
+const ALWAYS_NULL: &str = "planish.null";
+const WIDE_RECORD: &str = "planish.record";
+
+/// Why a column is dynamic. Such a column is Arrow text that holds each value's compact JSON, so
+/// that `1.5` and `"1.5"` stay apart until a sink needs one type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dynamic {
+    /// Inference met several kinds. Every output has the values as text.
+    Mixed,
+    /// The schema declares a type that Arrow lacks. JSON output has the values themselves, and
+    /// other outputs have text.
+    Declared,
+}
+
+impl Dynamic {
+    /// Whether `field` is dynamic, and why.
+    pub fn of(field: &Field) -> Option<Self> {
+        match field.metadata().get(DYNAMIC)?.as_str() {
+            "mixed" => Some(Self::Mixed),
+            _ => Some(Self::Declared),
+        }
+    }
+
+    /// An Arrow field for such a column.
+    pub fn field(self, name: impl Into<String>, nullable: bool) -> Field {
+        let reason = match self {
+            Self::Mixed => "mixed",
+            Self::Declared => "declared",
+        };
+        Field::new(name, DataType::Utf8, nullable)
+            .with_metadata(HashMap::from([(DYNAMIC.to_owned(), reason.to_owned())]))
+    }
+}
+
+/// A column that is text only because it has no value to take a type from.
+pub fn always_null(name: impl Into<String>) -> Field {
+    Field::new(name, DataType::Utf8, true).with_metadata(mark(ALWAYS_NULL))
+}
+
+/// Whether `field` is such a column.
+pub fn is_always_null(field: &Field) -> bool {
+    field.metadata().contains_key(ALWAYS_NULL)
+}
+
+pub(crate) fn as_wide_record(map: Field) -> Field {
+    map.with_metadata(mark(WIDE_RECORD))
+}
+
+/// Whether `field` is a map only because inference met so many keys. To a path it is a record.
+pub fn is_wide_record(field: &Field) -> bool {
+    field.metadata().contains_key(WIDE_RECORD)
+}
+
+fn mark(key: &str) -> HashMap<String, String> {
+    HashMap::from([(key.to_owned(), String::new())])
+}
+
+/// A list column, with its parts named as in every layout.
+pub fn list_of(name: impl Into<String>, element: Field) -> Field {
+    Field::new_list(name, element.with_name("element").with_nullable(true), true)
+}
+
+/// A map column, likewise.
+pub fn map_of(name: impl Into<String>, value: Field) -> Field {
+    let key = Field::new("key", DataType::Utf8, false);
+    Field::new_map(
+        name,
+        "key_value",
+        key,
+        value.with_name("value").with_nullable(true),
+        false,
+        true,
+    )
+}

@@ -1,0 +1,290 @@
+//! Projections and filters as steps of a job. They name their columns, so they can be compiled for
+//! a table that has only the leaves that they read.
+
+use std::fmt;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch};
+use datafusion::arrow::compute::{and, filter_record_batch, prep_null_mask_filter};
+use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::{Column, DFSchema, Result, ScalarValue};
+use datafusion::logical_expr::physical_planning_context::PhysicalPlanningContext;
+use datafusion::logical_expr::utils::{split_binary, split_conjunction};
+use datafusion::logical_expr::{BinaryExpr, Case, Expr, Operator, lit};
+use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
+use planish_decode::Cause;
+use planish_engine::{Applied, Compute, Transform};
+use planish_io::Error;
+use planish_io::columns::{batch, fit};
+use planish_schema::Selection;
+
+use crate::error::{Mistake, cause};
+use crate::functions::{Arithmetic, Cardinality, Elements, Function, PathCall, Summand, field_of};
+use crate::session::STATE;
+
+#[derive(Debug)]
+pub(crate) struct Project {
+    pub columns: Vec<(String, Expr)>,
+    /// The names and types that the columns must come out with, if a sink or a merge is next.
+    pub result: Option<SchemaRef>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Filter(pub Expr);
+
+/// Adds what `expr` reads of a row, if `wanted` is read of its value.
+fn read(expr: &Expr, wanted: &Selection, selection: &mut Selection) {
+    let nothing = Selection::nothing();
+    match expr {
+        Expr::Column(column) => selection.add([column.name()], wanted),
+        Expr::IsNull(value) | Expr::IsNotNull(value) => read(value, &nothing, selection),
+        _ if let Some((call, [value])) = PathCall::called_by(expr) => read(
+            value,
+            &call.path.reads(if call.converts() { &Selection::All } else { wanted }),
+            selection,
+        ),
+        _ if let Some((Elements { width: 1, .. }, [list])) = Elements::called_by(expr) => {
+            read(list, wanted.member("0").unwrap_or(&nothing), selection)
+        }
+        _ if let Some((_, [list])) = Cardinality::called_by(expr) => {
+            read(list, &nothing, selection)
+        }
+        _ => {
+            _ = expr.apply_children(|child| {
+                read(child, &Selection::All, selection);
+                Ok(TreeNodeRecursion::Continue)
+            })
+        }
+    }
+}
+
+/// `expr` much as it was written.
+pub(crate) fn show(expr: &Expr) -> String {
+    let shown = expr.clone().transform_up(|expr| {
+        let text = match &expr {
+            _ if let Some((call, [value])) = PathCall::called_by(&expr) => {
+                call.show(&value.to_string())
+            }
+            _ if let Some((Arithmetic(operator), [left, right])) = Arithmetic::called_by(&expr) => {
+                format!("({left} {operator} {right})")
+            }
+            _ if let Some((_, [value])) = Summand::called_by(&expr) => value.to_string(),
+            Expr::Literal(value, _) if value.data_type().is_string() && !value.is_null() => {
+                format!("'{value}'")
+            }
+            Expr::Literal(value, _) => value.to_string(),
+            _ => return Ok(Transformed::no(expr)),
+        };
+        Ok(Transformed::yes(Expr::Column(Column::new_unqualified(text))))
+    });
+    shown.map_or_else(|_| expr.to_string(), |shown| shown.data.to_string())
+}
+
+/// An expression, compiled.
+struct Bound {
+    quick: Arc<dyn PhysicalExpr>,
+    /// For when that fails: the right side of AND and OR only sees rows that the left leaves open.
+    guarded: Option<Arc<dyn PhysicalExpr>>,
+    shown: String,
+}
+
+impl Bound {
+    fn new(expr: &Expr, schema: &DFSchema) -> Result<Self> {
+        let compile = |expr| {
+            create_physical_expr(
+                expr,
+                schema,
+                STATE.execution_props(),
+                &PhysicalPlanningContext::default(),
+            )
+        };
+        let guarded = expr.clone().transform_down(|expr| guard(expr, 0))?;
+        let guarded = guarded.transformed.then(|| compile(&guarded.data)).transpose()?;
+        Ok(Self { quick: compile(expr)?, guarded, shown: show(expr) })
+    }
+
+    /// Its value in the rows that are `alive`, or in all.
+    fn evaluate(
+        &self,
+        rows: &RecordBatch,
+        alive: Option<&BooleanArray>,
+    ) -> Result<ArrayRef, Cause> {
+        let run = |expr: &Arc<dyn PhysicalExpr>| {
+            alive
+                .map_or_else(|| expr.evaluate(rows), |alive| expr.evaluate_selection(rows, alive))?
+                .into_array(rows.num_rows())
+        };
+        let outcome =
+            run(&self.quick).or_else(|error| self.guarded.as_ref().map_or(Err(error), run));
+        outcome.map_err(|error| cause(&error, &self.shown))
+    }
+}
+
+/// A chain of AND or of OR as a CASE, which stops at the first part that settles it.
+fn guard(expr: Expr, depth: usize) -> Result<Transformed<Expr>> {
+    let Expr::BinaryExpr(BinaryExpr { op: op @ (Operator::And | Operator::Or), .. }) = &expr else {
+        return Ok(Transformed::no(expr));
+    };
+    // Each level doubles the size.
+    if depth > 6 {
+        return Ok(Transformed::new(expr, false, TreeNodeRecursion::Jump));
+    }
+    let (settled, parts) = (*op == Operator::Or, split_binary(&expr, *op));
+    let guarded = parts
+        .iter()
+        .map(|&part| Ok(part.clone().transform_down(|part| guard(part, depth + 1))?.data));
+    let guarded = guarded.collect::<Result<Vec<_>>>()?;
+    let settles =
+        guarded.iter().map(|part| (part.clone().eq(lit(settled)).into(), lit(settled).into()));
+    let is_unknown = guarded
+        .iter()
+        .map(|part| (part.clone().is_null().into(), lit(ScalarValue::Boolean(None)).into()));
+    let case = Case::new(None, settles.chain(is_unknown).collect(), Some(lit(!settled).into()));
+    Ok(Transformed::new(Expr::Case(case), true, TreeNodeRecursion::Jump))
+}
+
+fn bound<T>(input: &SchemaRef, bind: impl FnOnce(&DFSchema) -> Result<T>) -> Result<T, Error> {
+    let outcome = DFSchema::try_from(input.clone()).and_then(|schema| bind(&schema));
+    outcome.map_err(|error| Mistake::from(error).marked("", |_| None))
+}
+
+struct BoundProject {
+    columns: Vec<Bound>,
+    schema: SchemaRef,
+}
+
+impl Compute for Project {
+    fn reads(&self, wanted: &Selection) -> Selection {
+        let (mut selection, nothing) = (Selection::nothing(), Selection::nothing());
+        for (name, expr) in &self.columns {
+            let wanted = if self.result.is_some() {
+                &Selection::All
+            } else {
+                wanted.member(name).unwrap_or(&nothing)
+            };
+            read(expr, wanted, &mut selection);
+        }
+        selection
+    }
+
+    fn bind(&self, input: &SchemaRef) -> Result<Box<dyn Transform>, Error> {
+        bound(input, |input| {
+            let field = |(name, expr): &(String, Expr)| {
+                Ok((*field_of(expr, input)?).clone().with_name(name).with_nullable(true))
+            };
+            let schema = match &self.result {
+                Some(result) => result.clone(),
+                None => {
+                    Schema::new(self.columns.iter().map(field).collect::<Result<Vec<_>>>()?).into()
+                }
+            };
+            let columns = self
+                .columns
+                .iter()
+                .map(|(_, expr)| Bound::new(expr, input))
+                .collect::<Result<_>>()?;
+            Ok(Box::new(BoundProject { columns, schema }) as _)
+        })
+    }
+}
+
+impl Transform for BoundProject {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn apply(&self, rows: &RecordBatch) -> Result<Applied, Cause> {
+        let columns = self.columns.iter().zip(self.schema.fields()).map(|(column, field)| {
+            let values = column.evaluate(rows, None);
+            let values = values.and_then(|values| {
+                fit(&values, field.data_type()).map_err(|error| cause(&error.into(), &column.shown))
+            });
+            let is_named = !is_internal(field.name());
+            values.map_err(|cause| Cause {
+                field: if is_named { field.name().clone() } else { String::new() },
+                ..cause
+            })
+        });
+        let result = batch(&self.schema, columns.collect::<Result<_, _>>()?, rows.num_rows());
+        result.map(Applied::from).map_err(|error| cause(&error.into(), "SELECT"))
+    }
+}
+
+/// Whether the planner made the name up.
+fn is_internal(name: &str) -> bool {
+    name.starts_with("__") || name.ends_with(')')
+}
+
+struct BoundFilter {
+    conditions: Vec<Bound>,
+    schema: SchemaRef,
+}
+
+impl Compute for Filter {
+    fn reads(&self, wanted: &Selection) -> Selection {
+        let mut selection = wanted.clone();
+        read(&self.0, &Selection::All, &mut selection);
+        selection
+    }
+
+    fn bind(&self, input: &SchemaRef) -> Result<Box<dyn Transform>, Error> {
+        let conditions = bound(input, |schema| {
+            split_conjunction(&self.0).into_iter().map(|part| Bound::new(part, schema)).collect()
+        })?;
+        Ok(Box::new(BoundFilter { conditions, schema: input.clone() }))
+    }
+}
+
+impl Transform for BoundFilter {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    /// A row that one condition drops cannot fail another, in whatever order the optimiser has left
+    /// them: those that fail are tried again on the rows that the others keep.
+    fn apply(&self, rows: &RecordBatch) -> Result<Applied, Cause> {
+        let failed = |error: datafusion::arrow::error::ArrowError| cause(&error.into(), "WHERE");
+        let mut kept = BooleanArray::from(vec![true; rows.num_rows()]);
+        let (mut pending, mut is_retry): (Vec<_>, _) = (self.conditions.iter().collect(), false);
+        while !pending.is_empty() && kept.has_true() {
+            let mut failing = Vec::new();
+            for &condition in &pending {
+                match condition.evaluate(rows, is_retry.then_some(&kept)) {
+                    Ok(verdicts) => {
+                        let verdicts = fit(&verdicts, &DataType::Boolean).map_err(failed)?;
+                        kept = and(&kept, verdicts.as_boolean()).map_err(failed)?;
+                        kept = if kept.nulls().is_some() {
+                            prep_null_mask_filter(&kept)
+                        } else {
+                            kept
+                        };
+                    }
+                    Err(cause) => failing.push((condition, cause)),
+                }
+            }
+            if failing.len() == pending.len() {
+                return Err(failing.swap_remove(0).1);
+            }
+            (pending, is_retry) =
+                (failing.into_iter().map(|(condition, _)| condition).collect(), true);
+        }
+        Ok(Applied { batch: filter_record_batch(rows, &kept).map_err(failed)?, kept: Some(kept) })
+    }
+}
+
+impl fmt::Display for Project {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("compute")?;
+        self.columns.iter().try_for_each(|(name, expr)| match show(expr) {
+            shown if shown == *name || name.ends_with(')') => write!(f, "\n{shown}"),
+            shown => write!(f, "\n{name} = {shown}"),
+        })
+    }
+}
+
+impl fmt::Display for Filter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "keep rows where {}", show(&self.0))
+    }
+}

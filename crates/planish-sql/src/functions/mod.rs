@@ -1,0 +1,153 @@
+//! planish's own functions. Each is a [`Function`], which [`Udf`] shows to DataFusion.
+
+mod elements;
+mod numbers;
+mod path;
+mod text;
+
+use std::fmt::Debug;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use datafusion::arrow::array::ArrayRef;
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
+use datafusion::common::{DFSchema, DataFusionError, Result, ScalarValue, internal_err};
+use datafusion::logical_expr::simplify::{ExprSimplifyResult, SimplifyContext};
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, ExprSchemable, ExpressionPlacement, ReturnFieldArgs, ScalarFunctionArgs,
+    ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+};
+use planish_decode::Cause;
+
+pub(crate) use elements::{Cardinality, Elements, One};
+pub(crate) use numbers::{Arithmetic, Numeric, OrderOfText, Summand, Total};
+pub(crate) use path::{PathCall, rpath_want};
+pub(crate) use text::{AsText, is_dynamic};
+
+/// A function of whole columns.
+pub(crate) trait Function: Debug + Eq + Hash + Send + Sync + Sized + 'static {
+    /// It must differ between two functions that differ.
+    fn name(&self) -> String;
+
+    /// The result for such arguments, or why they will not do.
+    fn field(&self, arguments: &[FieldRef]) -> Result<Field>;
+
+    fn invoke(
+        &self,
+        arguments: &[ArrayRef],
+        fields: &[FieldRef],
+        result: &Field,
+    ) -> Result<ArrayRef>;
+
+    /// A simpler expression than its call, if there is one.
+    fn simplify(&self, _arguments: &[Expr], _fields: &[FieldRef]) -> Result<Option<Expr>> {
+        Ok(None)
+    }
+
+    /// Whether it only takes a part of its argument, so that it is best done before anything else.
+    fn is_leaf(&self) -> bool {
+        false
+    }
+
+    fn call(self, arguments: Vec<Expr>) -> Expr {
+        ScalarUDF::from(Udf::new(self)).call(arguments)
+    }
+
+    /// The function that `expr` calls, if it is of this type, and the arguments.
+    fn called_by(expr: &Expr) -> Option<(&Self, &[Expr])> {
+        let Expr::ScalarFunction(call) = expr else { return None };
+        let udf = (&**call.func.inner() as &dyn std::any::Any).downcast_ref::<Udf<Self>>()?;
+        Some((&udf.function, &call.args))
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Udf<F> {
+    function: F,
+    name: String,
+    signature: Signature,
+}
+
+impl<F: Function> Udf<F> {
+    pub fn new(function: F) -> Self {
+        Self {
+            name: function.name(),
+            function,
+            signature: Signature::variadic_any(Volatility::Immutable),
+        }
+    }
+}
+
+/// The functions that a query can call by name.
+pub(crate) fn named() -> Vec<Arc<ScalarUDF>> {
+    let paths = path::RPATHS
+        .map(|(name, want)| ScalarUDF::from(Udf::new(path::VaryingPath { name, want })));
+    paths.into_iter().chain([Udf::new(Cardinality).into()]).map(Arc::new).collect()
+}
+
+pub(crate) fn field_of(expr: &Expr, schema: &DFSchema) -> Result<FieldRef> {
+    Ok(expr.to_field(schema)?.1)
+}
+
+fn nullable(data_type: DataType) -> Field {
+    Field::new("", data_type, true)
+}
+
+fn refused(cause: Cause) -> DataFusionError {
+    DataFusionError::External(cause.into())
+}
+
+impl<F: Function> ScalarUDFImpl for Udf<F> {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        internal_err!("{} is typed by its arguments' fields", self.name)
+    }
+
+    fn return_field_from_args(&self, arguments: ReturnFieldArgs) -> Result<FieldRef> {
+        Ok(self
+            .function
+            .field(arguments.arg_fields)?
+            .with_name(&self.name)
+            .with_nullable(true)
+            .into())
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        let arrays = ColumnarValue::values_to_arrays(&call.args)?;
+        let result = self.function.invoke(&arrays, &call.arg_fields, &call.return_field)?;
+        if call.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_))) {
+            return ScalarValue::try_from_array(&result, 0).map(ColumnarValue::Scalar);
+        }
+        Ok(ColumnarValue::Array(result))
+    }
+
+    fn simplify(
+        &self,
+        arguments: Vec<Expr>,
+        context: &SimplifyContext,
+    ) -> Result<ExprSimplifyResult> {
+        let fields = arguments.iter().map(|argument| field_of(argument, context.schema()));
+        Ok(match self.function.simplify(&arguments, &fields.collect::<Result<Vec<_>>>()?)? {
+            Some(simpler) => ExprSimplifyResult::Simplified(simpler),
+            None => ExprSimplifyResult::Original(arguments),
+        })
+    }
+
+    fn placement(&self, arguments: &[ExpressionPlacement]) -> ExpressionPlacement {
+        match arguments {
+            [ExpressionPlacement::Column | ExpressionPlacement::MoveTowardsLeafNodes]
+                if self.function.is_leaf() =>
+            {
+                ExpressionPlacement::MoveTowardsLeafNodes
+            }
+            _ => ExpressionPlacement::KeepInPlace,
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The names and literals within expressions.
+
+use std::ops::ControlFlow;
+
+use datafusion::sql::sqlparser::ast::{
+    AccessExpr, CastKind, DataType, ExactNumberInfo, Expr, Ident, Query, Value, VisitMut,
+    VisitorMut,
+};
+use planish_decode::Number;
+
+use super::scope::{Aliases, Found, Relation, Scope, missing};
+use super::{Outcome, Resolver, exact};
+use crate::error::Mistake;
+
+struct Visitor<'r, 'a> {
+    resolver: &'r mut Resolver<'a>,
+    aliases: Aliases,
+    /// How many subqueries are open. Those have been resolved whole on the way in.
+    subqueries: usize,
+}
+
+impl Resolver<'_> {
+    /// Resolves every expression in `part`.
+    pub(super) fn exprs(&mut self, part: &mut impl VisitMut, aliases: Aliases) -> Outcome {
+        part.visit(&mut Visitor { resolver: self, aliases, subqueries: 0 })
+            .break_value()
+            .map_or(Ok(()), Err)
+    }
+
+    /// The column that `idents` start with, and the fields that the rest name in it.
+    fn column(&self, idents: &[Ident], aliases: Aliases) -> Outcome<Expr> {
+        let scopes = || self.scopes.iter().rev();
+        for (scope, aliases) in
+            scopes().zip([aliases].into_iter().chain(std::iter::repeat(Aliases::None)))
+        {
+            let Some(Found { table, column, parts }) = scope.find(idents, aliases)? else {
+                continue;
+            };
+            let column = exact(&column, &idents[parts - 1]);
+            let column = match table {
+                Some(table) => Expr::CompoundIdentifier(vec![exact(&table, &idents[0]), column]),
+                None => Expr::Identifier(column),
+            };
+            return Ok(field_of(column, idents[parts..].to_vec()));
+        }
+        if scopes().any(|scope| scope.is_open || scope.has_blank_table) {
+            return Ok(Expr::value(Value::Null));
+        }
+        let is_table = |name: &str| planish_schema::same_but_for_case(name, &idents[0].value);
+        Err(match (scopes().flat_map(Scope::tables).find(|table| is_table(table.0)), idents) {
+            (Some((_, table)), [_, column, ..]) => {
+                missing("column", column, table.columns.iter().map(String::as_str))
+            }
+            _ => missing(
+                "column",
+                &idents[0],
+                scopes().flat_map(Scope::columns).map(|column| column.0),
+            ),
+        })
+    }
+}
+
+/// `value.a.b`, in a form that DataFusion does not take for a table's name.
+pub(super) fn field_of(value: Expr, names: impl IntoIterator<Item = Ident>) -> Expr {
+    let access_chain: Vec<_> = names.into_iter().map(dot).collect();
+    if access_chain.is_empty() {
+        return value;
+    }
+    Expr::CompoundFieldAccess { root: Expr::Nested(value.into()).into(), access_chain }
+}
+
+fn dot(name: Ident) -> AccessExpr {
+    AccessExpr::Dot(Expr::Value(Value::SingleQuotedString(name.value).with_span(name.span)))
+}
+
+/// Makes the names at the start of `a.b[1].c` one dotted name, and the others no columns.
+fn split_access(root: &mut Expr, chain: &mut Vec<AccessExpr>) {
+    let mut idents = match root {
+        Expr::Identifier(ident) => vec![ident.clone()],
+        Expr::CompoundIdentifier(idents) => idents.clone(),
+        _ => Vec::new(),
+    };
+    for access in std::mem::take(chain) {
+        match access {
+            AccessExpr::Dot(Expr::Identifier(name)) if chain.is_empty() && !idents.is_empty() => {
+                idents.push(name)
+            }
+            AccessExpr::Dot(Expr::Identifier(name)) => chain.push(dot(name)),
+            other => chain.push(other),
+        }
+    }
+    let value = if idents.is_empty() { root.clone() } else { Expr::CompoundIdentifier(idents) };
+    *root = Expr::Nested(value.into());
+}
+
+/// A literal that neither a 64-bit integer nor a float holds, as a decimal.
+fn exact_number(digits: &str) -> Option<Expr> {
+    let number = Number::parse(digits.as_bytes())?;
+    let is_held = if number.is_integer_literal {
+        digits.parse::<i64>().is_ok()
+    } else {
+        number.significant_digits() <= 17
+    };
+    let precision = number.whole_digits() + number.scale();
+    (!is_held && precision <= 76).then(|| Expr::Cast {
+        kind: CastKind::Cast,
+        expr: Expr::value(Value::SingleQuotedString(digits.to_owned())).into(),
+        data_type: DataType::Decimal(ExactNumberInfo::PrecisionAndScale(
+            precision,
+            number.scale() as i64,
+        )),
+        array: false,
+        format: None,
+    })
+}
+
+fn flow(outcome: Outcome) -> ControlFlow<Mistake> {
+    outcome.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+}
+
+impl VisitorMut for Visitor<'_, '_> {
+    type Break = Mistake;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Mistake> {
+        self.subqueries += 1;
+        self.resolver.resolved.outline.spans_rows = true;
+        flow(if self.subqueries == 1 { self.resolver.query(query).map(drop) } else { Ok(()) })
+    }
+
+    fn post_visit_query(&mut self, _: &mut Query) -> ControlFlow<Mistake> {
+        self.subqueries -= 1;
+        flow(Ok(()))
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Mistake> {
+        match expr {
+            _ if self.subqueries > 0 => return flow(Ok(())),
+            Expr::CompoundFieldAccess { root, access_chain } => split_access(root, access_chain),
+            Expr::Lambda(lambda) => {
+                let columns =
+                    lambda.params.iter().map(|parameter| parameter.name.value.clone()).collect();
+                self.resolver.scopes.push(Scope {
+                    relations: vec![Relation { name: None, columns }],
+                    ..Scope::default()
+                });
+            }
+            _ => {}
+        }
+        flow(self.resolver.deeper())
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Mistake> {
+        if self.subqueries > 0 {
+            return flow(Ok(()));
+        }
+        self.resolver.depth -= 1;
+        let new = match expr {
+            Expr::Identifier(ident) => {
+                self.resolver.column(std::slice::from_ref(ident), self.aliases).map(Some)
+            }
+            Expr::CompoundIdentifier(idents) => {
+                self.resolver.column(idents, self.aliases).map(Some)
+            }
+            Expr::Function(call) => self.resolver.function(call),
+            Expr::Value(literal) if let Value::Number(digits, _) = &literal.value => {
+                Ok(exact_number(digits))
+            }
+            // In the standard, and in NiFi, FLOAT is as wide as DOUBLE.
+            Expr::Cast { data_type: float @ DataType::Float(_), .. } => {
+                *float = DataType::DoublePrecision;
+                Ok(None)
+            }
+            Expr::Lambda(_) => Ok(self.resolver.scopes.pop().and(None)),
+            _ => Ok(None),
+        };
+        flow(new.map(|new| new.into_iter().for_each(|new| *expr = new)))
+    }
+}

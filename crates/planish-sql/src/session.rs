@@ -1,0 +1,170 @@
+//! DataFusion's planner and optimiser, set up for planish.
+
+use std::sync::{Arc, LazyLock};
+
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::common::config::ConfigOptions;
+use datafusion::common::{Result, TableReference, plan_datafusion_err};
+use datafusion::datasource::cte_worktable::CteWorkTable;
+use datafusion::datasource::provider_as_source;
+use datafusion::execution::context::SessionConfig;
+use datafusion::execution::{SessionState, SessionStateBuilder, SessionStateDefaults};
+use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
+use datafusion::logical_expr::{
+    AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF,
+};
+use datafusion::optimizer::{Optimizer, OptimizerRule};
+use datafusion::sql::planner::{ParserOptions, SqlToRel};
+use datafusion::sql::sqlparser::ast;
+
+use crate::names::{Catalog, Functions};
+use crate::operators::Operators;
+use crate::{analyze, functions, unnest};
+
+/// The functions and settings. It has no table, so every query can share it.
+pub(crate) static STATE: LazyLock<SessionState> = LazyLock::new(|| {
+    // With one partition, rows keep their order and sums their last digit from run to run. The
+    // decoding and the work on single rows, which cost most, are on every core all the same.
+    let mut config = SessionConfig::new()
+        .with_target_partitions(1)
+        .with_create_default_catalog_and_schema(false);
+    let options = config.options_mut();
+    options.sql_parser.enable_ident_normalization = false;
+    options.sql_parser.map_string_types_to_utf8view = false;
+    options.sql_parser.enable_subquery_sort_elimination = false;
+    options.sql_parser.collect_spans = true;
+    options.execution.time_zone = Some("UTC".to_owned());
+    let mut planners: Vec<Arc<dyn ExprPlanner>> = vec![Arc::new(Operators)];
+    planners.extend(SessionStateDefaults::default_expr_planners());
+    let mut scalars = SessionStateDefaults::default_scalar_functions();
+    scalars.extend(functions::named());
+    // A limit must count rows after the expressions that can reject them.
+    let keeps = |rule: &Arc<dyn OptimizerRule + Send + Sync>| rule.name() != "push_down_limit";
+    SessionStateBuilder::new()
+        .with_config(config)
+        .with_expr_planners(planners)
+        .with_scalar_functions(scalars)
+        .with_higher_order_functions(SessionStateDefaults::default_higher_order_functions())
+        .with_aggregate_functions(SessionStateDefaults::default_aggregate_functions())
+        .with_window_functions(SessionStateDefaults::default_window_functions())
+        .with_optimizer_rules(Optimizer::new().rules.into_iter().filter(keeps).collect())
+        .build()
+});
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Scalar,
+    /// An aggregate or a window function.
+    OverRows,
+}
+
+pub(crate) fn kind_of(name: &str) -> Option<Kind> {
+    if STATE.aggregate_functions().contains_key(name) || STATE.window_functions().contains_key(name)
+    {
+        return Some(Kind::OverRows);
+    }
+    let is_known = STATE.scalar_functions().contains_key(name)
+        || STATE.higher_order_functions().contains_key(name);
+    (is_known || name == "unnest").then_some(Kind::Scalar)
+}
+
+pub(crate) fn function_names() -> impl Iterator<Item = &'static str> {
+    let over_rows = STATE.aggregate_functions().keys().chain(STATE.window_functions().keys());
+    let mut names: Vec<_> =
+        STATE.scalar_functions().keys().chain(over_rows).map(String::as_str).collect();
+    names.sort_unstable();
+    names.into_iter()
+}
+
+/// The optimised plan of a query whose names are resolved.
+pub(crate) fn plan(
+    query: ast::Query,
+    catalog: Catalog,
+    functions: &Functions,
+) -> Result<LogicalPlan> {
+    let context = Context { catalog, functions };
+    let planner =
+        SqlToRel::new_with_options(&context, ParserOptions::from(&context.options().sql_parser));
+    let plan = planner.sql_statement_to_plan(ast::Statement::Query(query.into()))?;
+    let plan = analyze::settle_types(unnest::plan(plan)?)?;
+    let plan = STATE.analyzer().execute_and_check(plan, context.options(), |_, _| {})?;
+    // `now()` is the time of this query, not of the first.
+    let mut state = STATE.clone();
+    state.mark_start_execution();
+    state.optimizer().optimize(analyze::hoist(plan)?, &state, |_, _| {})
+}
+
+/// A table of the query, by its number.
+pub(crate) struct Table {
+    pub number: usize,
+    schema: SchemaRef,
+}
+
+impl TableSource for Table {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+}
+
+struct Context<'a> {
+    catalog: Catalog<'a>,
+    functions: &'a Functions,
+}
+
+impl ContextProvider for Context<'_> {
+    fn get_table_source(&self, name: TableReference) -> Result<Arc<dyn TableSource>> {
+        let number = self.catalog.names.iter().position(|own| own == name.table());
+        let found = number.and_then(|number| Some((number, self.catalog.schemas?.get(number)?)));
+        let (number, schema) =
+            found.ok_or_else(|| plan_datafusion_err!("there is no table {name}"))?;
+        Ok(Arc::new(Table { number, schema: schema.clone() }))
+    }
+
+    fn create_cte_work_table(&self, name: &str, schema: SchemaRef) -> Result<Arc<dyn TableSource>> {
+        Ok(provider_as_source(Arc::new(CteWorkTable::new(name, schema))))
+    }
+
+    fn get_expr_planners(&self) -> &[Arc<dyn ExprPlanner>] {
+        STATE.expr_planners()
+    }
+
+    fn get_function_meta(&self, name: &str) -> Option<Arc<ScalarUDF>> {
+        self.functions.get(name).or_else(|| STATE.scalar_functions().get(name)).cloned()
+    }
+
+    fn get_higher_order_meta(&self, name: &str) -> Option<Arc<HigherOrderUDF>> {
+        STATE.higher_order_functions().get(name).cloned()
+    }
+
+    fn get_aggregate_meta(&self, name: &str) -> Option<Arc<AggregateUDF>> {
+        STATE.aggregate_functions().get(name).cloned()
+    }
+
+    fn get_window_meta(&self, name: &str) -> Option<Arc<WindowUDF>> {
+        STATE.window_functions().get(name).cloned()
+    }
+
+    fn get_variable_type(&self, _: &[String]) -> Option<DataType> {
+        None
+    }
+
+    fn options(&self) -> &ConfigOptions {
+        STATE.config_options()
+    }
+
+    fn udf_names(&self) -> Vec<String> {
+        STATE.scalar_functions().keys().cloned().collect()
+    }
+
+    fn higher_order_function_names(&self) -> Vec<String> {
+        STATE.higher_order_functions().keys().cloned().collect()
+    }
+
+    fn udaf_names(&self) -> Vec<String> {
+        STATE.aggregate_functions().keys().cloned().collect()
+    }
+
+    fn udwf_names(&self) -> Vec<String> {
+        STATE.window_functions().keys().cloned().collect()
+    }
+}

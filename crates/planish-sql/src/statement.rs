@@ -1,0 +1,186 @@
+//! From text to statements, each checked as far as it can be before any data is read.
+
+use std::fmt;
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::sql::sqlparser::ast;
+use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
+use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
+use planish_engine::{Compiled, Query};
+use planish_io::Error;
+
+use crate::error::{Mistake, Place, offset};
+use crate::names::{self, Catalog, Outline};
+use crate::{session, split};
+
+/// Each token can add a level to the tree, which is dropped by recursion.
+const MAX_TOKENS: usize = 200_000;
+
+/// One statement of a script.
+#[derive(Clone, Debug)]
+pub enum Statement {
+    /// A query.
+    Query(Sql),
+    /// `EXPLAIN`: how a query would be run.
+    Explain(Sql),
+    /// `DESCRIBE`: the type of the table with this number.
+    Describe(usize),
+    /// `SHOW TABLES`.
+    ShowTables,
+}
+
+/// A query whose syntax, tables, functions and paths are known to be good.
+#[derive(Clone, Debug)]
+pub struct Sql {
+    /// The whole script, and the bytes of it that are this query.
+    script: Arc<str>,
+    range: std::ops::Range<usize>,
+    tokens: Arc<[TokenWithSpan]>,
+    query: Arc<ast::Query>,
+    /// The names of the tables that it reads.
+    names: Vec<String>,
+    outline: Outline,
+}
+
+/// Parses the statements of `text`, which may read the tables called `tables`.
+pub fn parse(text: &str, tables: &[String]) -> Result<Vec<Statement>, Error> {
+    let mark = |mistake: Mistake| mistake.marked(text, |_| None);
+    let tokens = tokenize(text).map_err(mark)?;
+    let script = Arc::from(text);
+    let statements =
+        tokens.split(|token| token.token == Token::SemiColon).filter(|tokens| !tokens.is_empty());
+    statements.map(|tokens| statement(&script, tokens, tables).map_err(mark)).collect()
+}
+
+/// Whether `text` is a whole number of statements, each ended by a semicolon.
+pub fn is_complete(text: &str) -> bool {
+    match tokenize(text) {
+        Ok(tokens) => tokens.last().is_none_or(|last| last.token == Token::SemiColon),
+        Err(Mistake { cause, .. }) => !cause.contains("EOF") && !cause.starts_with("Unterminated"),
+    }
+}
+
+/// The tokens, without space. JSON's keys are often keywords, so a word is a name wherever it can
+/// be nothing else.
+fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>, Mistake> {
+    let tokens = Tokenizer::new(&GenericDialect, text).tokenize_with_location();
+    let mut tokens = tokens.map_err(|error| Mistake::at(error.location, error.message))?;
+    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    for index in 0..tokens.len() {
+        let is_period =
+            |at: usize| tokens.get(at).is_some_and(|token| token.token == Token::Period);
+        let is_dotted = is_period(index + 1) || is_period(index.wrapping_sub(1));
+        if let Token::Word(word) = &mut tokens[index].token
+            && (is_dotted || word.keyword == Keyword::USER)
+        {
+            word.keyword = Keyword::NoKeyword;
+        }
+    }
+    Ok(tokens)
+}
+
+fn statement(
+    script: &Arc<str>,
+    tokens: &[TokenWithSpan],
+    tables: &[String],
+) -> Result<Statement, Mistake> {
+    let (start, end) = (tokens[0].span.start, tokens[tokens.len() - 1].span.end);
+    if tokens.len() > MAX_TOKENS {
+        return Err(Mistake::at(start, "a statement may have at most 200,000 tokens"));
+    }
+    let mut parser = Parser::new(&GenericDialect).with_tokens_with_locations(tokens.to_vec());
+    let parsed = parser.parse_statement().and_then(|parsed| match parser.peek_token() {
+        next if next.token == Token::EOF => Ok(parsed),
+        next => parser.expected("the end of the statement", next),
+    });
+    let sql = |query: Box<ast::Query>| {
+        let outline =
+            names::resolve(&mut (*query).clone(), Catalog { names: tables, schemas: None })?
+                .outline;
+        let names = outline.tables.iter().map(|&table| tables[table].clone()).collect();
+        let range = offset(script, start)..offset(script, end);
+        Ok(Sql {
+            script: script.clone(),
+            range,
+            tokens: tokens.into(),
+            query: query.into(),
+            names,
+            outline,
+        })
+    };
+    match parsed.map_err(|error| syntax_mistake(error, end))? {
+        ast::Statement::Query(query) => sql(query).map(Statement::Query),
+        ast::Statement::Explain { statement, analyze: false, .. }
+            if let ast::Statement::Query(query) = *statement.clone() =>
+        {
+            sql(query).map(Statement::Explain)
+        }
+        ast::Statement::ExplainTable { table_name, .. } => {
+            Catalog { names: tables, schemas: None }.table(&table_name).map(Statement::Describe)
+        }
+        ast::Statement::ShowTables { .. } => Ok(Statement::ShowTables),
+        _ => {
+            Err(Mistake::at(start, "only queries, EXPLAIN, DESCRIBE and SHOW TABLES are supported"))
+        }
+    }
+}
+
+/// The parser gives the place only as part of its message.
+fn syntax_mistake(error: ParserError, end: Location) -> Mistake {
+    let message = match error {
+        ParserError::TokenizerError(message) | ParserError::ParserError(message) => message,
+        ParserError::RecursionLimitExceeded => {
+            return Mistake { cause: "it is nested too deep".to_owned(), place: Place::Unknown };
+        }
+    };
+    let (cause, place) = message.rsplit_once(" at Line: ").unwrap_or((&message, ""));
+    let place = place.split_once(", Column: ");
+    let location = place
+        .and_then(|(line, column)| Some(Location::new(line.parse().ok()?, column.parse().ok()?)));
+    let cause =
+        cause.replacen("Expected: ", "expected ", 1).replacen("found: EOF", "found the end", 1);
+    Mistake::at(location.unwrap_or(end), cause.replacen("found: ", "found ", 1))
+}
+
+impl Sql {
+    /// The tables that it reads, by their numbers among those that it was parsed for. Its step must
+    /// have them for inputs, in this order.
+    pub fn tables(&self) -> &[usize] {
+        &self.outline.tables
+    }
+
+    /// Whether each row of the result comes of one row of one table, whatever the others hold.
+    pub fn is_row_wise(&self) -> bool {
+        !self.outline.spans_rows
+    }
+
+    fn find(&self, name: &str) -> Option<Location> {
+        let spells = |token: &&TokenWithSpan| match &token.token {
+            Token::Word(word) => word.value == name,
+            Token::SingleQuotedString(text) => text == name,
+            _ => false,
+        };
+        self.tokens.iter().find(spells).map(|token| token.span.start)
+    }
+}
+
+impl Query for Sql {
+    fn compile(&self, schemas: &[SchemaRef]) -> Result<Compiled, Error> {
+        let compile = || {
+            let (mut query, catalog) =
+                ((*self.query).clone(), Catalog { names: &self.names, schemas: Some(schemas) });
+            let functions = names::resolve(&mut query, catalog)?.functions;
+            Ok(split::split(session::plan(query, catalog, &functions)?)?)
+        };
+        compile().map_err(|mistake: Mistake| mistake.marked(&self.script, |name| self.find(name)))
+    }
+}
+
+impl fmt::Display for Sql {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.script[self.range.clone()].lines().try_for_each(|line| writeln!(f, "{}", line.trim()))
+    }
+}

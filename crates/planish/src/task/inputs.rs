@@ -1,0 +1,56 @@
+//! From the inputs that a user names to a source.
+
+use std::path::{Path, PathBuf};
+
+use planish_engine::InputFormat;
+use planish_io::{Input, locate};
+
+use crate::Error;
+
+#[derive(Clone, Debug)]
+pub(super) enum Origin {
+    Pattern(PathBuf),
+    Bytes(Input),
+}
+
+pub(super) fn inputs(origins: &[Origin]) -> Result<Vec<Input>, Error> {
+    let mut inputs = Vec::new();
+    for origin in origins {
+        match origin {
+            Origin::Pattern(pattern) => inputs.extend(locate(pattern)?),
+            Origin::Bytes(input) => inputs.push(input.clone()),
+        }
+    }
+    Ok(inputs)
+}
+
+/// The extension of `path` in lower case, with `skip` others after it.
+pub(super) fn extension(path: &Path, skip: usize) -> Option<String> {
+    let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
+    name.split_once('.')?.1.rsplit('.').nth(skip).map(str::to_owned)
+}
+
+/// The format that the names of `inputs` stand for.
+pub(super) fn format_of(inputs: &[Input]) -> Result<InputFormat, Error> {
+    let mut first: Option<(InputFormat, &str)> = None;
+    for name in inputs.iter().map(Input::name) {
+        let is_compressed = matches!(extension(name.as_ref(), 0).as_deref(), Some("gz" | "zst"));
+        let format = match extension(name.as_ref(), is_compressed.into()).as_deref() {
+            Some("csv" | "tsv") => InputFormat::Csv,
+            Some("parquet" | "pq") => InputFormat::Parquet,
+            Some(other @ ("geojson" | "avro" | "arrow")) => {
+                return Err(Error::usage(format!(
+                    "{name}: .{other} input is not supported; --format json reads it as plain JSON"
+                )));
+            }
+            _ => InputFormat::Json,
+        };
+        let (own, other) = *first.get_or_insert((format, name));
+        if own != format {
+            return Err(Error::usage(format!(
+                "{other} is {own} and {name} is {format}, but one table has one format; see --format"
+            )));
+        }
+    }
+    Ok(first.map(|first| first.0).unwrap_or_default())
+}

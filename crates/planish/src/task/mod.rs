@@ -1,0 +1,319 @@
+//! The usual job, from one source to one output, described as a user would and built into a graph.
+
+mod inputs;
+mod jobs;
+
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use planish_dialects::Definition;
+use planish_engine::{Job, Output, Settings, Source, Step};
+use planish_io::{Input, Options, Target, read_text};
+use planish_schema::limits::DEFAULT_MAX_RECORD_SIZE;
+
+use crate::{
+    Batches, Error, Format, Inferred, InputFormat, Progress, Rules, Schema, Summary, avro,
+};
+use inputs::{Origin, extension};
+use jobs::Table;
+
+/// Starts a task that gives one column for each leaf, named by its dotted path.
+pub fn flatten() -> Task {
+    Task::new(Mode::Flatten, Rules::READER)
+}
+
+/// Starts a task that types the records and keeps their nesting.
+pub fn convert() -> Task {
+    Task::new(Mode::Convert, Rules::READER)
+}
+
+/// Starts a task like [`convert`] that needs a schema, and takes only values of their field's kind.
+pub fn validate() -> Task {
+    Task::new(Mode::Validate, Rules::STRICT)
+}
+
+/// Starts a task that runs SQL: a query, or several with semicolons between. The task's inputs are
+/// the table `FLOWFILE`, and [`Task::table`] adds others.
+pub fn sql(text: impl Into<String>) -> Task {
+    Task::new(Mode::Sql(text.into()), Rules::READER)
+}
+
+/// As [`sql`], with the statements in a file.
+pub fn sql_file(path: impl Into<PathBuf>) -> Result<Task, Error> {
+    let path = path.into();
+    Ok(Task { definition: Some(path.clone()), ..sql(read_text(&path)?) })
+}
+
+/// Starts a task that runs a NiFi template or flow definition. Inputs replace its source.
+/// [`Task::run`] delivers to its own sinks, and [`Task::write`] replaces them.
+pub fn run(definition: impl Into<PathBuf>) -> Task {
+    Task { definition: Some(definition.into()), ..Task::new(Mode::Run, Rules::READER) }
+}
+
+/// Reads an Avro schema file. `type_name` picks a record type other than the outermost.
+pub fn read_schema(path: &Path, type_name: Option<&str>) -> Result<Schema, Error> {
+    let refuse =
+        |cause: &dyn std::fmt::Display| Error::usage(format!("{}: {cause}", path.display()));
+    if let Some(language @ ("thrift" | "jar" | "spl" | "hql")) = extension(path, 0).as_deref() {
+        return Err(refuse(&format!(".{language} schemas are not supported; give an Avro schema")));
+    }
+    avro::parse(&read_text(path)?, type_name).map_err(|error| refuse(&error))
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Mode {
+    Flatten,
+    Convert,
+    Validate,
+    Sql(String),
+    Run,
+}
+
+/// What to read and how. Nothing is opened or checked until the task is run.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Task {
+    mode: Mode,
+    origins: Vec<Origin>,
+    tables: Vec<(String, Origin)>,
+    /// Whether the format, the schema and the records' path hold for `tables` too.
+    describes_tables: bool,
+    known_tables: Option<Arc<Mutex<HashMap<String, Table>>>>,
+    /// The file of a script or a flow.
+    definition: Option<PathBuf>,
+    parameters: Vec<(String, String)>,
+    format: Option<InputFormat>,
+    records: Option<String>,
+    schema: Option<Arc<Schema>>,
+    schema_file: Option<(PathBuf, Option<String>)>,
+    rules: Rules,
+    explode: Vec<String>,
+    fields: Vec<(String, String)>,
+    rejects: Option<PathBuf>,
+    options: Options,
+    max_record_size: usize,
+    settings: Settings,
+}
+
+impl Task {
+    fn new(mode: Mode, rules: Rules) -> Self {
+        Self {
+            mode,
+            origins: Vec::new(),
+            tables: Vec::new(),
+            describes_tables: false,
+            known_tables: None,
+            definition: None,
+            parameters: Vec::new(),
+            format: None,
+            records: None,
+            schema: None,
+            schema_file: None,
+            rules,
+            explode: Vec::new(),
+            fields: Vec::new(),
+            rejects: None,
+            options: Options::default(),
+            max_record_size: DEFAULT_MAX_RECORD_SIZE,
+            settings: Settings::default(),
+        }
+    }
+
+    /// Adds a file, a folder, a glob, or `-` for standard input.
+    pub fn input(mut self, pattern: impl Into<PathBuf>) -> Self {
+        self.origins.push(Origin::Pattern(pattern.into()));
+        self
+    }
+
+    /// Adds an input that is in memory, called `name` in messages.
+    pub fn bytes(mut self, name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        self.origins.push(Origin::Bytes(Input::from_bytes(name, bytes.into())));
+        self
+    }
+
+    /// Adds a file, a folder or a glob to the table `name`. For [`sql`] only.
+    pub fn table(mut self, name: impl Into<String>, pattern: impl Into<PathBuf>) -> Self {
+        self.tables.push((name.into(), Origin::Pattern(pattern.into())));
+        self
+    }
+
+    /// Has the format, the schema and the records' path hold for every table, and not only for the
+    /// task's own inputs.
+    pub fn describe_tables(self) -> Self {
+        Self { describes_tables: true, ..self }
+    }
+
+    /// Infers each table's type only once, for this task and all that are cloned from it.
+    pub fn keep_types(self) -> Self {
+        Self { known_tables: Some(Arc::default()), ..self }
+    }
+
+    /// The same tables and settings for other SQL.
+    pub fn with_sql(&self, text: impl Into<String>) -> Self {
+        let settings = Settings { progress: Arc::default(), ..self.settings.clone() };
+        Self { mode: Mode::Sql(text.into()), settings, ..self.clone() }
+    }
+
+    /// Gives a value to a parameter of the definition. For [`run`] only.
+    pub fn parameter(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.parameters.push((name.into(), value.into()));
+        self
+    }
+
+    /// Reads every input in this format, whatever its extension.
+    pub fn format(self, format: InputFormat) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// Takes the records from this path in each document.
+    pub fn records(self, path: impl Into<String>) -> Self {
+        Self { records: Some(path.into()), ..self }
+    }
+
+    /// Declares the type of the records. Without one, it is inferred from all of them.
+    pub fn schema(self, schema: impl Into<Arc<Schema>>) -> Self {
+        Self { schema: Some(schema.into()), schema_file: None, ..self }
+    }
+
+    /// Declares the type with a file, as [`read_schema`] reads it.
+    pub fn schema_file(self, path: impl Into<PathBuf>, type_name: Option<&str>) -> Self {
+        Self { schema_file: Some((path.into(), type_name.map(str::to_owned))), ..self }
+    }
+
+    /// Sets what a declared type takes besides values of its own kind.
+    pub fn rules(self, rules: Rules) -> Self {
+        Self { rules, ..self }
+    }
+
+    /// Gives a row to each element of the array at `path`. For [`flatten`] only.
+    pub fn explode(mut self, path: impl Into<String>) -> Self {
+        self.explode.push(path.into());
+        self
+    }
+
+    /// Adds a column from `path`, and leaves out all that are not so named. For [`flatten`] only.
+    pub fn field(mut self, name: impl Into<String>, path: impl Into<String>) -> Self {
+        self.fields.push((name.into(), path.into()));
+        self
+    }
+
+    /// Writes bad records to this NDJSON file and goes on, where the first would stop the task.
+    pub fn rejects(self, path: impl Into<PathBuf>) -> Self {
+        Self { rejects: Some(path.into()), ..self }
+    }
+
+    /// Leaves text in CSV as it is, even where a spreadsheet would run it as a formula.
+    pub fn exact_csv(self, exact_csv: bool) -> Self {
+        Self { options: Options { exact_csv, ..self.options }, ..self }
+    }
+
+    /// Sets the size of the largest good record, in bytes: 256 MiB by default, 1 GiB at most.
+    pub fn max_record_size(self, max_record_size: usize) -> Self {
+        Self { max_record_size, ..self }
+    }
+
+    /// Uses at most so many threads, and not one for each core.
+    pub fn threads(mut self, threads: NonZeroUsize) -> Self {
+        self.settings.threads = Some(threads);
+        self
+    }
+
+    /// Has a query's sorts, joins and aggregates use the disk beyond so many bytes: 1 GiB by default.
+    pub fn memory_limit(mut self, bytes: usize) -> Self {
+        self.settings.memory_limit = bytes;
+        self
+    }
+
+    /// How far the task has got, for another thread to watch or cancel while it runs.
+    pub fn progress(&self) -> Arc<Progress> {
+        self.settings.progress.clone()
+    }
+
+    /// Runs the task, and yields its rows.
+    pub fn batches(&self) -> Result<Batches, Error> {
+        if self.mode == Mode::Run {
+            let (definition, output) = (self.read_definition()?, self.printed());
+            return Job::batches_of(definition.jobs(&self.setup(output.clone(), true)?)?, &output);
+        }
+        let (job, rows) = self.job(None)?;
+        job.batches(rows)
+    }
+
+    /// Runs the task, and writes a file in the format that its extension names.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<Summary, Error> {
+        let path = path.as_ref();
+        self.write_to(Target::File(path.to_owned()), Format::of_path(path)?)
+    }
+
+    /// Runs the task, and writes `format` to `target`.
+    pub fn write_to(&self, target: Target, format: Format) -> Result<Summary, Error> {
+        self.execute(Output { target, format, options: self.options }, true)
+    }
+
+    /// Runs the task. A definition delivers to its own sinks. Other rows go to standard output: as
+    /// a table on a terminal, and as NDJSON in a pipe.
+    pub fn run(&self) -> Result<Summary, Error> {
+        self.execute(self.printed(), false)
+    }
+
+    /// What [`Task::run`] would do, or with `output` [`Task::write_to`], as a tree.
+    pub fn explain(&self, output: Option<(Target, Format)>) -> Result<String, Error> {
+        let is_chosen = output.is_some();
+        let output = output.map_or(self.printed(), |(target, format)| Output {
+            target,
+            format,
+            options: self.options,
+        });
+        match self.mode {
+            Mode::Run => self.read_definition()?.explain(&self.setup(output, is_chosen)?),
+            _ => self
+                .jobs(Some(output), false)?
+                .into_iter()
+                .map(|(job, _)| job.explain_plan())
+                .collect(),
+        }
+    }
+
+    /// Learns the type of the records. Bad ones have no say, and are written to the rejects file.
+    pub fn infer(&self) -> Result<Inferred, Error> {
+        let mut source = self.own_table()?.source;
+        let mut inferred = source.infer(&self.settings, self.rejects.is_some())?;
+        if let Some(rejects) =
+            self.rejects_output().filter(|_| source.format != InputFormat::Parquet)
+        {
+            let (mut job, name) = (self.new_job(), rejects.target.name());
+            let bad = job.read(Source { typing: Some(inferred.typing()), ..source }).bad;
+            job.add(&[bad], Step::Write(rejects));
+            let Summary { records, rejected, .. } = job.run()?;
+            let notice = format!("{rejected} of {records} records are bad, and are in {name}");
+            inferred.notices.extend((rejected > 0).then_some(notice));
+        }
+        Ok(inferred)
+    }
+
+    fn printed(&self) -> Output {
+        Output { target: Target::Stdout, format: Format::printed(), options: self.options }
+    }
+
+    fn read_definition(&self) -> Result<Definition, Error> {
+        if self.schema.is_some()
+            || self.schema_file.is_some()
+            || self.records.is_some()
+            || self.format.is_some()
+        {
+            return Err(Error::usage("a definition says itself how its input is read"));
+        }
+        Definition::read(self.definition.as_deref().unwrap_or("".as_ref()))
+    }
+
+    /// `is_chosen` says that the user has named the output.
+    fn execute(&self, output: Output, is_chosen: bool) -> Result<Summary, Error> {
+        Job::run_all(match self.mode {
+            Mode::Run => self.read_definition()?.jobs(&self.setup(output, is_chosen)?)?,
+            _ => self.jobs(Some(output), !is_chosen)?.into_iter().map(|(job, _)| job).collect(),
+        })
+    }
+}
