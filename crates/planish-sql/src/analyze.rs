@@ -14,6 +14,7 @@ use planish_schema::is_always_null;
 use crate::functions::{
     Arithmetic, AsText, Cardinality, Elements, Function, PathCall, field_of, is_dynamic,
 };
+use crate::show::show;
 
 /// Makes a dynamic value text wherever it is more than passed on or looked into, and checks the
 /// conversions that DataFusion does not.
@@ -77,9 +78,8 @@ fn with_text(plan: LogicalPlan) -> Result<LogicalPlan> {
 fn settle(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     let type_of =
         |expr| field_of(expr, schema).map_or(DataType::Null, |field| field.data_type().clone());
-    let converted = |value: &Expr, want| {
-        PathCall::converting(value.human_display().to_string(), want).call(vec![value.clone()])
-    };
+    let converted =
+        |value: &Expr, want| PathCall::converting(show(value), want).call(vec![value.clone()]);
     let knows_json = matches!(expr, Expr::Alias(_) | Expr::IsNull(_) | Expr::IsNotNull(_))
         || PathCall::called_by(&expr).is_some()
         || AsText::called_by(&expr).is_some()
@@ -156,7 +156,7 @@ pub(crate) fn hoist(plan: LogicalPlan) -> Result<LogicalPlan> {
 
 /// It differs from the name that the node above gives its own column.
 fn hoisted_name(expr: &Expr) -> String {
-    format!("({})", expr.schema_name())
+    format!("({})", show(expr))
 }
 
 fn hoist_within(expr: Expr, hoisted: &mut Vec<Expr>) -> Result<Transformed<Expr>> {

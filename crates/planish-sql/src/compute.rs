@@ -8,7 +8,7 @@ use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBat
 use datafusion::arrow::compute::{and, filter_record_batch, prep_null_mask_filter};
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::common::{Column, DFSchema, Result, ScalarValue};
+use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::logical_expr::physical_planning_context::PhysicalPlanningContext;
 use datafusion::logical_expr::utils::{split_binary, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Case, Expr, Operator, lit};
@@ -20,8 +20,9 @@ use planish_io::columns::{batch, fit};
 use planish_schema::Selection;
 
 use crate::error::{Mistake, cause};
-use crate::functions::{Arithmetic, Cardinality, Elements, Function, PathCall, Summand, field_of};
+use crate::functions::{Cardinality, Elements, Function, PathCall, field_of};
 use crate::session::STATE;
+use crate::show::{is_internal, show};
 
 #[derive(Debug)]
 pub(crate) struct Project {
@@ -57,28 +58,6 @@ fn read(expr: &Expr, wanted: &Selection, selection: &mut Selection) {
             })
         }
     }
-}
-
-/// `expr` much as it was written.
-pub(crate) fn show(expr: &Expr) -> String {
-    let shown = expr.clone().transform_up(|expr| {
-        let text = match &expr {
-            _ if let Some((call, [value])) = PathCall::called_by(&expr) => {
-                call.show(&value.to_string())
-            }
-            _ if let Some((Arithmetic(operator), [left, right])) = Arithmetic::called_by(&expr) => {
-                format!("({left} {operator} {right})")
-            }
-            _ if let Some((_, [value])) = Summand::called_by(&expr) => value.to_string(),
-            Expr::Literal(value, _) if value.data_type().is_string() && !value.is_null() => {
-                format!("'{value}'")
-            }
-            Expr::Literal(value, _) => value.to_string(),
-            _ => return Ok(Transformed::no(expr)),
-        };
-        Ok(Transformed::yes(Expr::Column(Column::new_unqualified(text))))
-    });
-    shown.map_or_else(|_| expr.to_string(), |shown| shown.data.to_string())
 }
 
 /// An expression, compiled.
@@ -200,7 +179,7 @@ impl Transform for BoundProject {
             let values = values.and_then(|values| {
                 fit(&values, field.data_type()).map_err(|error| cause(&error.into(), &column.shown))
             });
-            let is_named = !is_internal(field.name());
+            let is_named = !is_internal(field.name()) && *field.name() != column.shown;
             values.map_err(|cause| Cause {
                 field: if is_named { field.name().clone() } else { String::new() },
                 ..cause
@@ -209,11 +188,6 @@ impl Transform for BoundProject {
         let result = batch(&self.schema, columns.collect::<Result<_, _>>()?, rows.num_rows());
         result.map(Applied::from).map_err(|error| cause(&error.into(), "SELECT"))
     }
-}
-
-/// Whether the planner made the name up.
-fn is_internal(name: &str) -> bool {
-    name.starts_with("__") || name.ends_with(')')
 }
 
 struct BoundFilter {
@@ -277,7 +251,7 @@ impl fmt::Display for Project {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("compute")?;
         self.columns.iter().try_for_each(|(name, expr)| match show(expr) {
-            shown if shown == *name || name.ends_with(')') => write!(f, "\n{shown}"),
+            shown if shown == *name => write!(f, "\n{shown}"),
             shown => write!(f, "\n{name} = {shown}"),
         })
     }

@@ -86,6 +86,9 @@ fn message(error: &DataFusionError) -> String {
     match error.find_root() {
         DataFusionError::ArrowError(error, _) => match &**error {
             ArrowError::DivideByZero => "a division by zero".to_owned(),
+            ArrowError::ArithmeticOverflow(sum) => {
+                format!("an overflow in {}", sum.trim_start_matches("Overflow happened on: "))
+            }
             ArrowError::CastError(cause)
             | ArrowError::ComputeError(cause)
             | ArrowError::ParseError(cause) => cause.clone(),
@@ -97,8 +100,10 @@ fn message(error: &DataFusionError) -> String {
 
 /// Why an expression, which `shown` spells, has failed on a row.
 pub(crate) fn cause(error: &DataFusionError, shown: &str) -> Cause {
-    let unknown =
-        || Cause::whole(format!("a value for `{shown}`"), format!("an error: {}", message(error)));
+    let is_worded = matches!(error.find_root(), DataFusionError::ArrowError(error, _)
+        if matches!(**error, ArrowError::DivideByZero | ArrowError::ArithmeticOverflow(_)));
+    let found = format!("{}{}", if is_worded { "" } else { "an error: " }, message(error));
+    let unknown = || Cause::whole(format!("a value for `{shown}`"), found);
     external(error).cloned().unwrap_or_else(unknown)
 }
 

@@ -17,6 +17,7 @@ mod merge;
 mod names;
 mod operators;
 mod session;
+mod show;
 mod split;
 mod statement;
 mod unnest;

@@ -44,7 +44,6 @@ pub(crate) static STATE: LazyLock<SessionState> = LazyLock::new(|| {
         .with_config(config)
         .with_expr_planners(planners)
         .with_scalar_functions(scalars)
-        .with_higher_order_functions(SessionStateDefaults::default_higher_order_functions())
         .with_aggregate_functions(SessionStateDefaults::default_aggregate_functions())
         .with_window_functions(SessionStateDefaults::default_window_functions())
         .with_optimizer_rules(Optimizer::new().rules.into_iter().filter(keeps).collect())
@@ -63,8 +62,7 @@ pub(crate) fn kind_of(name: &str) -> Option<Kind> {
     {
         return Some(Kind::OverRows);
     }
-    let is_known = STATE.scalar_functions().contains_key(name)
-        || STATE.higher_order_functions().contains_key(name);
+    let is_known = STATE.scalar_functions().contains_key(name);
     (is_known || name == "unnest").then_some(Kind::Scalar)
 }
 
@@ -132,8 +130,8 @@ impl ContextProvider for Context<'_> {
         self.functions.get(name).or_else(|| STATE.scalar_functions().get(name)).cloned()
     }
 
-    fn get_higher_order_meta(&self, name: &str) -> Option<Arc<HigherOrderUDF>> {
-        STATE.higher_order_functions().get(name).cloned()
+    fn get_higher_order_meta(&self, _: &str) -> Option<Arc<HigherOrderUDF>> {
+        None
     }
 
     fn get_aggregate_meta(&self, name: &str) -> Option<Arc<AggregateUDF>> {
@@ -157,7 +155,7 @@ impl ContextProvider for Context<'_> {
     }
 
     fn higher_order_function_names(&self) -> Vec<String> {
-        STATE.higher_order_functions().keys().cloned().collect()
+        Vec::new()
     }
 
     fn udaf_names(&self) -> Vec<String> {

@@ -15,6 +15,7 @@ use crate::compute::{Filter, Project};
 use crate::merge::{self, MergePlan};
 use crate::names::unused;
 use crate::session::Table;
+use crate::show::{is_internal, show};
 
 /// The steps from a table to some node of the plan.
 struct Chain {
@@ -96,15 +97,14 @@ impl Chain {
         let step = match plan {
             LogicalPlan::Projection(projection) => {
                 let mut taken = HashSet::new();
-                let names: Vec<_> = plan
-                    .schema()
-                    .fields()
-                    .iter()
-                    .map(|field| unused(field.name(), &mut taken))
-                    .collect();
-                let exprs = projection.expr.iter().map(|expr| chain.renamed(expr, input.schema()));
-                let columns =
-                    names.iter().cloned().zip(exprs.collect::<Result<Vec<_>>>()?).collect();
+                let mut columns = Vec::new();
+                for (expr, field) in projection.expr.iter().zip(plan.schema().fields()) {
+                    let expr = chain.renamed(expr, input.schema())?;
+                    let name =
+                        if is_internal(field.name()) { show(&expr) } else { field.name().clone() };
+                    columns.push((unused(&name, &mut taken), expr));
+                }
+                let names = columns.iter().map(|(name, _)| name.clone()).collect();
                 chain.flush(None);
                 return Ok(Some(Self { last: Some(columns), names, ..chain }));
             }

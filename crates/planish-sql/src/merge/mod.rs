@@ -5,6 +5,7 @@
 //! a hash join cannot use the disk, so one that runs out of memory is done over by sorting.
 
 mod feed;
+mod order;
 mod sorted_joins;
 mod spool;
 
@@ -50,7 +51,7 @@ impl MergePlan {
             is_spooled |= matches!(plan, LogicalPlan::RecursiveQuery(_) | LogicalPlan::Join(_));
             Ok(TreeNodeRecursion::Continue)
         })?;
-        Ok(Self { plan, feeds, is_spooled, schema })
+        Ok(Self { plan: order::keep(plan)?, feeds, is_spooled, schema })
     }
 
     async fn start(
@@ -173,6 +174,6 @@ impl Iterator for Running {
 
 impl fmt::Display for MergePlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.plan.display_indent().fmt(f)
+        crate::show::write_plan(&self.plan, &mut Default::default(), f)
     }
 }

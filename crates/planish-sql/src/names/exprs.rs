@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 use planish_decode::Number;
 
-use super::scope::{Aliases, Found, Relation, Scope, missing};
+use super::scope::{Aliases, Found, Scope, missing};
 use super::{Outcome, Resolver, exact};
 use crate::error::Mistake;
 
@@ -136,14 +136,6 @@ impl VisitorMut for Visitor<'_, '_> {
         match expr {
             _ if self.subqueries > 0 => return flow(Ok(())),
             Expr::CompoundFieldAccess { root, access_chain } => split_access(root, access_chain),
-            Expr::Lambda(lambda) => {
-                let columns =
-                    lambda.params.iter().map(|parameter| parameter.name.value.clone()).collect();
-                self.resolver.scopes.push(Scope {
-                    relations: vec![Relation { name: None, columns }],
-                    ..Scope::default()
-                });
-            }
             _ => {}
         }
         flow(self.resolver.deeper())
@@ -170,7 +162,6 @@ impl VisitorMut for Visitor<'_, '_> {
                 *float = DataType::DoublePrecision;
                 Ok(None)
             }
-            Expr::Lambda(_) => Ok(self.resolver.scopes.pop().and(None)),
             _ => Ok(None),
         };
         flow(new.map(|new| new.into_iter().for_each(|new| *expr = new)))
