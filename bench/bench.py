@@ -29,6 +29,7 @@ from datasets import DATASETS
 from jobs import JOBS, PEERS, Task
 
 CACHE = Path(tempfile.gettempdir()) / "planish-bench"
+MOST_OVER_FLATTEN = 1.2
 
 
 @dataclass(frozen=True, order=True)
@@ -77,7 +78,9 @@ def measure(name: str, engine: str, args: argparse.Namespace) -> Cost | None:
     """One run, or None where a peer cannot do the job."""
     task = task_for(name, engine, args)
     task.out.unlink(missing_ok=True)
-    ours = engine == "planish"
+    ours = engine not in PEERS
+    if engine == "flatten":
+        task = replace(task, job=replace(task.job, through=None))
     peer = [sys.executable, __file__, name, "--peer", engine, "--mb", str(args.mb), "--seed", str(args.seed)]
     peak = CACHE / "peak"
     start = time.perf_counter()
@@ -119,6 +122,8 @@ def compare(name: str, args: argparse.Namespace) -> float | None:
     """Print one job's table and return how many times faster planish is than the fastest peer."""
     generate(task_for(name, "planish", args), args.mb, args.seed)
     costs: dict[str, list[Cost]] = {engine: [] for engine in ["planish"] * bool(args.planish) + list(PEERS)}
+    if args.planish and JOBS[name].through:
+        costs["flatten"] = []
     for _, engine in itertools.product(range(args.runs), list(costs)):
         if engine in costs and (cost := measure(name, engine, args)):
             costs[engine].append(cost)
@@ -137,6 +142,10 @@ def compare(name: str, args: argparse.Namespace) -> float | None:
     ours = best.pop("planish")
     if ours.peak_mb > args.peak_mb:
         sys.exit(f"{name}: planish peaked at {ours.peak_mb} MiB, over {args.peak_mb}")
+    if plain := best.pop("flatten", None):
+        print(f"{name:17} takes {ours.seconds / plain.seconds:.2f} times as long as flatten")
+        if args.need and ours.seconds > MOST_OVER_FLATTEN * plain.seconds:
+            sys.exit(f"{name}: that is over {MOST_OVER_FLATTEN}")
     return min(best.values()).seconds / ours.seconds
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from flows import validate_then_query
+
 Run = Callable[[], Any]
 
 
@@ -20,6 +22,8 @@ class Job:
     infer: bool = False  # no engine is told the schema
     explode: str | None = None
     group_sum: tuple[str, str] | None = None
+    through: str | None = None  # flatten as a NiFi user would: "rpath" or "flow"
+    picks: bool = False  # for each order, the items of which over five are bought
 
 
 JOBS = {
@@ -32,6 +36,9 @@ JOBS = {
     "gzip": Job("events", layout="ndjson.gz"),
     "query": Job("events", to="ndjson", group_sum=("type", "repo.stats.stars")),
     "query-inferred": Job("orders", to="ndjson", infer=True, group_sum=("customer.city", "customer.id")),
+    "rpath": Job("transactions", through="rpath"),
+    "flow": Job("transactions", through="flow"),
+    "predicate": Job("orders", picks=True),
 }
 
 
@@ -54,7 +61,8 @@ class Task:
 
     def needed(self) -> pa.Schema:
         """The schema cut down to what the job reads, so that no peer decodes more."""
-        if not self.job.group_sum:
+        paths = ("id", "items") if self.job.picks else self.job.group_sum
+        if not paths:
             return self.schema
 
         def cut(fields: Iterable[pa.Field], paths: list[list[str]]) -> Iterator[pa.Field]:
@@ -62,7 +70,11 @@ class Task:
                 if below := [p[1:] for p in paths if p[0] == field.name]:
                     yield field.with_type(pa.struct(cut(field.type, below))) if below[0] else field
 
-        return pa.schema(cut(self.schema, [p.split(".") for p in self.job.group_sum]))
+        return pa.schema(cut(self.schema, [p.split(".") for p in paths]))
+
+    def rpaths(self) -> str:
+        columns = (f"RPATH({p[0]}, '/{'/'.join(p[1:])}') AS {quoted(['.'.join(p)])}" for p in self.leaves())
+        return f"SELECT {', '.join(columns)} FROM FLOWFILE"
 
     def select(self, source: str, dot: str = ".") -> str:
         if self.job.group_sum:
@@ -78,10 +90,16 @@ def quoted(path: list[str]) -> str:
 
 def planish(task: Task, binary: str) -> list[str]:
     job = task.job
-    args = [binary, "sql" if job.group_sum else "flatten", str(task.source), "-o", str(task.out)]
+    if job.through == "flow":
+        flow = task.avsc.with_suffix(".flow.json")
+        flow.write_text(validate_then_query(task.avsc.read_text(), task.rpaths()))
+        return [binary, "run", str(flow), "--input", str(task.source), "-o", str(task.out)]
+    query = task.rpaths() if job.through else task.select("FLOWFILE") if job.group_sum else None
+    args = [binary, "sql" if query else "flatten", str(task.source), "-o", str(task.out)]
     args += [] if job.infer else ["--schema", str(task.avsc)]
     args += ["--explode", f"$.{job.explode}"] if job.explode else []
-    return args + (["-e", task.select("FLOWFILE")] if job.group_sum else [])
+    args += ["--field", "id=/id", "--field", "skus=arrayOf(/items[*][./qty > 5]/sku)"] if job.picks else []
+    return args + (["-e", query] if query else [])
 
 
 def duckdb(task: Task) -> Run:
@@ -96,7 +114,9 @@ def duckdb(task: Task) -> Run:
     if job.explode:
         source = f"(SELECT * REPLACE (unnest({job.explode}) AS {job.explode}) FROM {source})"
     options = "FORMAT parquet, COMPRESSION snappy" if job.to == "parquet" else "FORMAT json"
-    return lambda: db.execute(f"COPY ({task.select(source)}) TO '{task.out}' ({options})")
+    picked = "list_transform(list_filter(items, lambda item: item.qty > 5), lambda item: item.sku)"
+    query = f"SELECT id, {picked} AS skus FROM {source}" if job.picks else task.select(source)
+    return lambda: db.execute(f"COPY ({query}) TO '{task.out}' ({options})")
 
 
 def polars(task: Task) -> Run:
@@ -119,6 +139,9 @@ def polars(task: Task) -> Run:
         if job.group_sum:
             key, value = (column(p.split(".")) for p in job.group_sum)
             frame = frame.group_by(key.alias("k")).agg(value.sum().alias("total"))
+        elif job.picks:
+            item = pl.element().struct
+            frame = frame.select("id", skus=pl.col("items").list.eval(item.field("sku").filter(item.field("qty") > 5)))
         else:
             frame = frame.select(column(p).alias(".".join(p)) for p in task.leaves())
         if job.to == "parquet":
@@ -146,6 +169,8 @@ def clickhouse(task: Task) -> Run:
     source = f"file('{task.source}', JSONEachRow{columns})" + (f" ARRAY JOIN {job.explode}" if job.explode else "")
     to = "Parquet" if job.to == "parquet" else "JSONEachRow"
     query = task.select(source, dot="_")  # ClickHouse takes dotted array columns for one Nested structure
+    if job.picks:
+        query = f"SELECT id, arrayMap(item -> item.sku, arrayFilter(item -> item.qty > 5, items)) AS skus FROM {source}"
     return lambda: db.query(f"INSERT INTO FUNCTION file('{task.out}', {to}) {query}")
 
 
@@ -154,7 +179,7 @@ def pyarrow(task: Task) -> Run:
     import pyarrow.parquet as pq
 
     job = task.job
-    if job.layout == "json" or job.to != "parquet" or job.explode:
+    if job.layout == "json" or job.to != "parquet" or job.explode or job.picks:
         raise NotImplementedError
     options = pj.ParseOptions(explicit_schema=None if job.infer else task.schema)
 

@@ -7,13 +7,13 @@
 use std::hash::BuildHasher;
 
 use fearless_simd::prelude::*;
-use fearless_simd::u8x32;
 use fearless_simd_macros::simd;
 use hashbrown::HashTable;
 
 use crate::json::Json;
-use crate::json::scan::{BLOCK, byte_at, load, skip_space, window};
+use crate::json::scan::{byte_at, load, skip_space};
 use crate::json::syntax::skip_key;
+use crate::run::Run;
 
 /// How many successors a key remembers. Optional fields give most keys two or three.
 const WAYS: usize = 3;
@@ -43,17 +43,12 @@ impl Key {
 /// A run of bytes that leads to a key's value, or out of the object.
 #[derive(Clone, Copy)]
 struct Hop {
-    /// A bit for each byte of the first block that counts.
-    mask: u64,
-    length: u32,
+    run: Run,
     to: Key,
-    run: [[u8; BLOCK]; 2],
 }
 
 impl Hop {
-    /// Asks for a bit that no block has.
-    const NEVER: Self =
-        Self { mask: 1 << BLOCK, length: 0, to: Key::UNKNOWN, run: [[0; BLOCK]; 2] };
+    const NEVER: Self = Self { run: Run::NEVER, to: Key::UNKNOWN };
 }
 
 #[derive(Clone)]
@@ -113,16 +108,8 @@ impl Keys {
     ) -> Option<(Key, usize)> {
         let block = load(simd, bytes, at);
         for hop in &self.hops[from.0 as usize] {
-            let same = block.simd_eq(u8x32::load_array_ref(simd, &hop.run[0])).to_bitmask();
-            let length = hop.length as usize;
-            if hop.mask & !same == 0
-                && (length <= BLOCK || {
-                    let second = u8x32::load_array_ref(simd, &hop.run[1]);
-                    let same = load(simd, bytes, at + BLOCK).simd_eq(second).to_bitmask();
-                    same.trailing_ones() as usize >= length - BLOCK
-                })
-            {
-                return Some((hop.to, at + length));
+            if hop.run.is_at(simd, block, bytes, at) {
+                return Some((hop.to, at + hop.run.length));
             }
         }
         self.learn(simd, bytes, at, from, unknown)
@@ -156,16 +143,10 @@ impl Keys {
             };
             (key, value)
         };
-        let length = end - start;
-        if length <= 2 * BLOCK && to != Key::UNKNOWN {
+        if let Some(run) = Run::new(&bytes[start..end]).filter(|_| to != Key::UNKNOWN) {
             let hops = &mut self.hops[from.0 as usize];
             hops.copy_within(..WAYS - 1, 1);
-            hops[0] = Hop {
-                mask: (1 << length.min(BLOCK)) - 1,
-                length: length as u32,
-                to,
-                run: [window(bytes, start), window(bytes, start + BLOCK)],
-            };
+            hops[0] = Hop { run, to };
         }
         Some((to, end))
     }
@@ -173,7 +154,7 @@ impl Keys {
     /// Gives a key that is only ever skipped a place in the table, so that it is predicted like
     /// the others. Once there are `room` keys, the rest stay unknown: they may be ids.
     pub fn admit(&mut self, name: &[u8], room: usize) -> Key {
-        let fits = self.len() < room && name.len() < 2 * BLOCK;
+        let fits = self.len() < room && name.len() < Run::MAX_LENGTH;
         if fits { Key::at(self.add(name)) } else { Key::UNKNOWN }
     }
 }

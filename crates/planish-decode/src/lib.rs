@@ -17,6 +17,7 @@ pub mod json;
 mod keys;
 mod number;
 mod rules;
+mod run;
 mod temporal;
 
 pub use coerce::base64;

@@ -3,52 +3,19 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
-use arrow_array::RecordBatch;
 use planish_decode::{Decoder, Records, Rules};
 use planish_io::{
-    Delivery, Error, Input, Origins, Outlet, STACK_SIZE, Sink, Stopped, Worker, row_groups,
-    run_parts,
+    Error, Input, Origins, Outlet, STACK_SIZE, Sink, Stopped, Worker, row_groups, run_parts,
 };
 use planish_schema::Layout;
 
+use crate::feeder::{self, Feeder};
 use crate::job::Work;
 use crate::pass::{Pass, Passes};
 use crate::plan::{Operator, Plan};
 use crate::trace::Trace;
 use crate::{Feeds, InputFormat, Summary};
-
-/// How many batches may wait for a merge.
-const QUEUED: usize = 4;
-
-/// What a merge is sent.
-enum Message {
-    Rows(usize, RecordBatch),
-    /// A feed has ended, well or not.
-    End(bool),
-}
-
-/// The sink of a feed.
-struct Feeder<'a> {
-    number: usize,
-    sender: SyncSender<Message>,
-    is_done: &'a AtomicBool,
-}
-
-impl Sink for Feeder<'_> {
-    fn prepare(&self, batch: &RecordBatch) -> Result<Delivery<'_>, Error> {
-        let message = Message::Rows(self.number, batch.clone());
-        Ok(Delivery::new(batch.get_array_memory_size(), || {
-            self.is_done.fetch_or(self.sender.send(message).is_err(), Relaxed);
-            Ok(())
-        }))
-    }
-
-    fn finish(self: Box<Self>) -> Result<Vec<String>, Error> {
-        Ok(Vec::new())
-    }
-}
 
 /// `sinks` has one for each stage that writes. `outgrown` is set if some record does not fit an
 /// inferred schema, or was never read.
@@ -64,18 +31,17 @@ pub(crate) fn execute(
     let (mut merges, mut feeders) = (Vec::new(), Vec::from_iter(stages().map(|_| None)));
     for (stage, operator) in stages() {
         let Operator::Merge(_) = operator else { continue };
-        let (sender, receiver) = sync_channel(QUEUED);
+        let (sender, receiver) = feeder::channel();
         let mut count = 0;
         for (feed, operator) in stages() {
             if let Operator::Feed { merge, number } = *operator
                 && merge == stage
             {
-                feeders[feed] =
-                    Some(Feeder { number, sender: sender.clone(), is_done: &is_done[feed] });
+                feeders[feed] = Some(Feeder::new(number, sender.clone(), &is_done[feed]));
                 count += 1;
             }
         }
-        merges.push((stage, feeds(receiver, count)));
+        merges.push((stage, feeder::feeds(receiver, count)));
     }
     let sinks = sinks.iter().zip(&feeders);
     let passes = Passes {
@@ -140,26 +106,9 @@ impl Drop for Ending<'_, '_> {
         self.passes.is_aborted.fetch_or(!self.is_well, Relaxed);
         let reached = self.passes.plan.reach(self.root).into_iter().flat_map(|stage| &stage.next);
         for feeder in reached.filter_map(|&stage| self.feeders[stage].as_ref()) {
-            _ = feeder.sender.send(Message::End(self.is_well));
+            feeder.end(self.is_well);
         }
     }
-}
-
-/// The batches of `count` feeds.
-fn feeds(receiver: Receiver<Message>, mut count: usize) -> Feeds {
-    Box::new(std::iter::from_fn(move || {
-        while count > 0 {
-            match receiver.recv() {
-                Ok(Message::Rows(number, batch)) => return Some(Ok((number, batch))),
-                Ok(Message::End(true)) => count -= 1,
-                Ok(Message::End(false)) | Err(_) => {
-                    count = 0;
-                    return Some(Err(Error::Query("its input has failed".to_owned())));
-                }
-            }
-        }
-        None
-    }))
 }
 
 fn read_merged<'a>(passes: &'a Passes<'a>, stage: usize, feeds: Feeds) -> Result<(), Error> {

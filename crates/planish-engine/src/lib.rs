@@ -7,6 +7,7 @@
 mod batches;
 mod execute;
 mod explain;
+mod feeder;
 mod flatten;
 mod job;
 mod outputs;

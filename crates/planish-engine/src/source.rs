@@ -165,7 +165,7 @@ impl Source {
         let mut scan = self.scan(&framer, settings, 0);
         if samples {
             let size: u64 = self.inputs.iter().filter_map(Input::size).sum();
-            scan.max_chunks = (size / scan.chunk_size as u64 / 64).clamp(2, 64);
+            scan.max_chunks = (size / scan.chunk_size as u64 / 128).clamp(2, 64);
         }
         let inferrer = || Inferrer::new(selection.clone()).with_times(&self.times);
         let (learners, is_complete) = scan.run(|| Ok(Learner { inferrer: inferrer(), lenient }))?;

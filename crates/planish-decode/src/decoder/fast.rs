@@ -25,7 +25,6 @@ pub(super) fn record<S: Simd>(
     at: usize,
     row: usize,
 ) -> Option<usize> {
-    *cell(&mut root.marks, row) = VALID;
     (byte_at(bytes, at) == b'{').then(|| object(simd, root, context, bytes, at, row))?
 }
 
@@ -173,28 +172,41 @@ fn object<S: Simd>(
             index = aliased;
         }
         let child = &mut children[index];
-        at = skip_space(bytes, at);
         needed += usize::from(child.reading.needed);
-        at = match value(simd, child, context, bytes, at, row) {
-            Read::Done(end) => end,
-            Read::Failed => return None,
-            Read::Unusual => unusual(bytes, at, depth, |found| {
-                plain::fill_field(
-                    child,
-                    object,
-                    index,
-                    context,
-                    (found, Some(found)),
-                    &context.rules,
-                    row,
-                )
-            })?,
-        };
+        at = member(simd, child, object, index, context, bytes, (skip_space(bytes, at), row))?;
     }
     if needed != object.needed {
         fill_defaults(children, object, context, row)?;
     }
     Some(at)
+}
+
+/// Reads the value at `at` into `row` of `child`, which is the column `index` of `object`.
+#[inline(always)]
+pub(super) fn member<S: Simd>(
+    simd: S,
+    child: &mut Node,
+    object: &Object,
+    index: usize,
+    context: &mut Context,
+    bytes: &[u8],
+    (at, row): (usize, usize),
+) -> Option<usize> {
+    match value(simd, child, context, bytes, at, row) {
+        Read::Done(end) => Some(end),
+        Read::Failed => None,
+        Read::Unusual => unusual(bytes, at, child.reading.depth, |found| {
+            plain::fill_field(
+                child,
+                object,
+                index,
+                context,
+                (found, Some(found)),
+                &context.rules,
+                row,
+            )
+        }),
+    }
 }
 
 #[inline(never)]

@@ -2,10 +2,12 @@
 //!
 //! The layout is compiled once into a tree of column builders. [`fast`] fills them in one pass
 //! over the text, and [`plain`] is its twin, which gets whatever the fast pass gives up on.
+//! [`track`] is a short cut for records that are spelt like earlier ones.
 
 mod compile;
 mod fast;
 mod plain;
+mod track;
 
 use std::cell::Cell;
 
@@ -16,7 +18,7 @@ use planish_schema::{Layout, RecordId, Scalar, Slot, Type, named, same_but_for_c
 
 pub use compile::DefaultError;
 
-use crate::builder::{Builder, Values};
+use crate::builder::{Builder, VALID, Values, cell};
 use crate::conform::Conformer;
 use crate::json::Json;
 use crate::keys::Keys;
@@ -112,6 +114,7 @@ impl Context {
 /// Decodes records into one batch at a time.
 pub struct Decoder {
     root: Node,
+    track: track::Track,
     context: Context,
     schema: SchemaRef,
     level: Level,
@@ -127,6 +130,7 @@ impl Decoder {
         compile::check_defaults(&conformer)?;
         Ok(Self {
             root: compile::root(layout, &conformer, &rules),
+            track: Default::default(),
             context: Context { conformer, rules, cells: Cell::new(0), hashes: Vec::new() },
             schema: layout.arrow(),
             level: Level::new(),
@@ -171,8 +175,26 @@ impl Decoder {
 impl Records for Decoder {
     #[inline]
     fn attempt(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
-        let Self { root, context, rows, .. } = self;
-        dispatch!(self.level, simd => fast::record(simd, root, context, bytes, start, *rows))
+        let Self { root, track, context, rows, level, .. } = self;
+        *cell(&mut root.marks, *rows) = VALID;
+        let is_tracked = track.is_in_use();
+        if is_tracked {
+            let cells = context.cells.get();
+            let end =
+                dispatch!(*level, simd => track.follow(simd, root, context, bytes, start, *rows));
+            if end.is_some() {
+                return end;
+            }
+            root.undo(*rows..*rows + 1);
+            root.marks[*rows] = VALID;
+            context.cells.set(cells);
+        }
+        let end =
+            dispatch!(*level, simd => fast::record(simd, root, context, bytes, start, *rows))?;
+        if is_tracked {
+            track.learn(root, &bytes[start..end]);
+        }
+        Some(end)
     }
 
     fn read(&mut self, record: Json) -> Result<(), (usize, Cause)> {

@@ -247,6 +247,26 @@ pub fn skip_digits(bytes: &[u8], start: usize) -> Result<usize, SyntaxError> {
     }
 }
 
+/// The end of the number at `at`, if it is valid and has no exponent.
+///
+/// Each value's end is the next one's start, so what counts is how soon it is known. It is found
+/// without waiting for the sign, which is checked beside that.
+#[inline(always)]
+pub fn usual_number(bytes: &[u8], at: usize) -> Option<usize> {
+    let word = digit_word(bytes, at);
+    let count = leading_digits(word & !0xff);
+    let mut end = if count < 8 { at + count } else { skip_digits(bytes, at + 7).ok()? };
+    let sign = usize::from(word as u8 == b'-' ^ b'0');
+    let lead = (word >> (8 * sign)) as u8;
+    if (lead > 9) | ((lead == 0) & (end > at + sign + 1)) {
+        return None;
+    }
+    if byte_at(bytes, end) == b'.' {
+        end = skip_digits(bytes, end + 1).ok()?;
+    }
+    (byte_at(bytes, end) | 0x20 != b'e').then_some(end)
+}
+
 /// Reads the number at `at` if it is valid and short. Without `FRACTION` it must be an integer.
 #[inline(always)]
 pub fn short_number<const FRACTION: bool>(bytes: &[u8], at: usize) -> Option<ShortNumber> {

@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 use planish_schema::limits::MAX_DEPTH;
 
-use super::scan::{byte_at, skip_digits, skip_space, skip_string};
+use super::scan::{byte_at, skip_digits, skip_space, skip_string, usual_number};
 
 /// Where text stops being JSON. At the end of the text, it is only unfinished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,10 +75,23 @@ pub fn skip_value<S: Simd>(
     depth: usize,
 ) -> Result<usize, SyntaxError> {
     match byte_at(bytes, at) {
-        b'"' => skip_string(simd, bytes, at),
         b'{' => skip_object(simd, bytes, at, depth),
         b'[' => skip_array(simd, bytes, at, depth),
-        b'0'..=b'9' | b'-' => skip_number(bytes, at),
+        first => skip_scalar(simd, bytes, at, first),
+    }
+}
+
+/// As [`skip_value`], for a value that starts with `first` and is no container.
+#[inline(always)]
+pub fn skip_scalar<S: Simd>(
+    simd: S,
+    bytes: &[u8],
+    at: usize,
+    first: u8,
+) -> Result<usize, SyntaxError> {
+    match first {
+        b'"' => skip_string(simd, bytes, at),
+        b'-'..=b'9' => usual_number(bytes, at).map_or_else(|| skip_unusual_number(bytes, at), Ok),
         b't' => skip_word(bytes, at, b"true"),
         b'f' => skip_word(bytes, at, b"false"),
         b'n' => skip_word(bytes, at, b"null"),
@@ -174,6 +187,14 @@ pub fn skip_key<S: Simd>(simd: S, bytes: &[u8], at: usize) -> Result<(usize, usi
         return Err(SyntaxError::new(colon, Expected::Colon));
     }
     Ok((key_end, skip_space(bytes, colon + 1)))
+}
+
+#[cold]
+fn skip_unusual_number(bytes: &[u8], at: usize) -> Result<usize, SyntaxError> {
+    match byte_at(bytes, at) {
+        b'.' | b'/' => Err(SyntaxError::new(at, Expected::Value)),
+        _ => skip_number(bytes, at),
+    }
 }
 
 #[inline(always)]

@@ -24,7 +24,7 @@ use arrow_schema::{DataType, Field, FieldRef};
 use bumpalo::Bump;
 use planish_decode::Cause;
 use planish_decode::json::Kind;
-use planish_schema::path::Expr;
+use planish_schema::path::{Expr, Function};
 use planish_schema::{Dynamic, Path, PathError, is_always_null, list_of};
 
 pub use crate::flatten::elements;
@@ -93,7 +93,10 @@ enum Shape {
     /// Each row has one, in the same row of `origin`.
     Column,
     One,
+    /// Null if there is no match.
     List,
+    /// Empty if there is none.
+    Array,
     /// The root may be an array in some rows, so several matches make a dynamic array.
     AsItComes,
 }
@@ -133,10 +136,20 @@ impl Selector {
                 format!("it needs a record, an array of records or a map, and has {found}"),
             ));
         }
+        // An array of one path's matches is their list, which need not go through JSON.
+        let (path, is_gathered) = match &path.expr {
+            Expr::Call(Function::ArrayOf, only)
+                if only.len() == 1 && usage.want.is_none() && !is_spread && !root.is_dynamic() =>
+            {
+                (&path.with_expr(only[0].clone()), true)
+            }
+            _ => (path, false),
+        };
         let Typed { places, fan } = types::of(&path.expr, &root, &root);
         let (mut item, mut origin) = types::unify(&places);
         let is_names = |steps: &[planish_schema::Step]| steps.iter().all(|at| at.name().is_some());
         let mut shape = match (&path.expr, fan) {
+            _ if is_gathered => Shape::Array,
             (_, Fan::One) if usage.spreads && Dynamic::of(&root.field).is_some() && !is_spread => {
                 Shape::AsItComes
             }
@@ -167,7 +180,7 @@ impl Selector {
 
     /// The column that the path gives.
     pub fn field(&self, name: &str) -> Field {
-        if self.shape == Shape::List {
+        if matches!(self.shape, Shape::List | Shape::Array) {
             list_of(name, self.item.clone())
         } else {
             self.item.clone().with_name(name)
@@ -193,7 +206,7 @@ impl Selector {
         let picked = self.origin.as_ref().map(|origin| tree.descendant(origin));
         let mut builder = Builder::new(&self.item, picked, self.usage.want)?;
         let (mut arena, constants) = (Bump::new(), self.constants.clone().into());
-        let is_list = self.shape == Shape::List;
+        let is_list = matches!(self.shape, Shape::List | Shape::Array);
         let mut lengths = Vec::with_capacity(if is_list { array.len() } else { 0 });
         for row in 0..array.len() {
             arena.reset();
@@ -229,7 +242,10 @@ impl Selector {
             return Ok(items);
         }
         let element = Arc::new(self.item.clone().with_name("element"));
-        let nulls = NullBuffer::from_iter(lengths.iter().map(|&length| length > 0));
+        let is_valid = |(row, &length): (usize, &usize)| {
+            length > 0 || (self.shape == Shape::Array && array.is_valid(row))
+        };
+        let nulls = NullBuffer::from_iter(lengths.iter().enumerate().map(is_valid));
         let list =
             ListArray::try_new(element, OffsetBuffer::from_lengths(lengths), items, Some(nulls));
         Ok(Arc::new(list.map_err(unbuilt)?))

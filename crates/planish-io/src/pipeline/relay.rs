@@ -1,9 +1,14 @@
 //! Passes the true end of each chunk to the thread that has the next.
 
+use std::time::{Duration, Instant};
+
 use parking_lot::{Condvar, Mutex};
 use planish_decode::State;
 
 use super::chunk::Place;
+
+/// How long a thread stays awake for its turn. Most waits are shorter than falling asleep is.
+const PATIENCE: Duration = Duration::from_micros(200);
 
 /// Where a chunk ended.
 #[derive(Default)]
@@ -30,9 +35,14 @@ impl Relay {
 
     /// Waits for the turn of `chunk`, which must then `pass` or `end`.
     pub fn take(&self, chunk: u64) -> Option<Baton> {
+        let is_early =
+            |turn: &mut Option<(u64, _)>| turn.as_ref().is_some_and(|(next, _)| *next != chunk);
+        let start = Instant::now();
+        while is_early(&mut self.turn.lock()) && start.elapsed() < PATIENCE {
+            std::thread::yield_now();
+        }
         let mut turn = self.turn.lock();
-        self.passed
-            .wait_while(&mut turn, |turn| turn.as_ref().is_some_and(|(next, _)| *next != chunk));
+        self.passed.wait_while(&mut turn, is_early);
         turn.as_mut()?.1.take()
     }
 

@@ -50,6 +50,11 @@ impl Path {
         Self { text: text.into(), expr: Expr::Steps(Origin::Root, steps) }
     }
 
+    /// `expr` in its place, under the same name in messages.
+    pub fn with_expr(&self, expr: Expr) -> Self {
+        Self { text: self.text.clone(), expr }
+    }
+
     /// The path to the top-level column `name`.
     pub fn column(name: &str) -> Self {
         Self::of_steps(name, vec![Step::Member(name.to_owned())])
