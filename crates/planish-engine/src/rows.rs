@@ -56,7 +56,7 @@ impl Rows {
         transform: &dyn Transform,
         stops: bool,
     ) -> Result<Vec<(usize, Cause)>, ArrowError> {
-        let (mut failing, mut suspects) = (Vec::new(), Vec::from_iter([0..self.len()]));
+        let (mut failing, mut suspects) = (Vec::new(), Vec::from_iter(Some(0..self.len())));
         while let Some(rows) = suspects.pop().filter(|_| !stops || failing.is_empty()) {
             // A slice would bring along the elements of every other row's lists.
             let positions = UInt32Array::from_iter_values(rows.start as u32..rows.end as u32);

@@ -110,8 +110,11 @@ pub(crate) fn cause(error: &DataFusionError, shown: &str) -> Cause {
 /// A failure after rows were merged.
 pub(crate) fn failure(error: DataFusionError) -> Error {
     Error::Query(match error.find_root() {
-        DataFusionError::ResourcesExhausted(_) => {
-            "the query has a part that cannot use the disk, and needs more memory than --memory-limit allows".to_owned()
+        DataFusionError::ResourcesExhausted(detail) => {
+            format!(
+                "the query needs more memory than --memory-limit allows, for a part that cannot use the disk ({})",
+                detail.split(" with ").next().unwrap_or_default()
+            )
         }
         _ => message(&error),
     })

@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::ast;
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
+use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Word};
 use planish_engine::{Compiled, Query};
 use planish_io::Error;
 
@@ -16,8 +16,8 @@ use crate::error::{Mistake, Place, offset};
 use crate::names::{self, Catalog, Outline};
 use crate::{session, split};
 
-/// Each token can add a level to the tree, which is dropped by recursion.
-const MAX_TOKENS: usize = 200_000;
+/// How deep a statement's tree may be. It is cloned, planned and dropped by recursion.
+const MAX_DEPTH: usize = 1000;
 
 /// One statement of a script.
 #[derive(Clone, Debug)]
@@ -88,9 +88,7 @@ fn statement(
     tables: &[String],
 ) -> Result<Statement, Mistake> {
     let (start, end) = (tokens[0].span.start, tokens[tokens.len() - 1].span.end);
-    if tokens.len() > MAX_TOKENS {
-        return Err(Mistake::at(start, "a statement may have at most 200,000 tokens"));
-    }
+    check_depth(tokens)?;
     let mut parser = Parser::new(&GenericDialect).with_tokens_with_locations(tokens.to_vec());
     let parsed = parser.parse_statement().and_then(|parsed| match parser.peek_token() {
         next if next.token == Token::EOF => Ok(parsed),
@@ -126,6 +124,51 @@ fn statement(
             Err(Mistake::at(start, "only queries, EXPLAIN, DESCRIBE and SHOW TABLES are supported"))
         }
     }
+}
+
+/// The parser limits parentheses, but not chains such as `a + b + c`, in which each operator adds a
+/// level. So they are counted first.
+fn check_depth(tokens: &[TokenWithSpan]) -> Result<(), Mistake> {
+    use Keyword::{EXCEPT, INTERSECT, JOIN, NoKeyword, UNION, WHEN};
+    // For the joins and set operations, and then for each open parenthesis.
+    let (mut chains, mut depth) = (vec![0_usize, 0], 0);
+    for TokenWithSpan { token, span } in tokens {
+        let last = chains.len() - 1;
+        let (chain, weight) = match token {
+            Token::LParen => {
+                chains.push(0);
+                continue;
+            }
+            Token::RParen if last > 1 => {
+                // A long chain inside still lies below the rest of this one.
+                let inside = chains.pop().unwrap_or(0);
+                depth -= inside.min(16);
+                chains[last - 1] += inside.saturating_sub(16);
+                continue;
+            }
+            Token::Comma | Token::Word(Word { keyword: WHEN, .. }) => {
+                depth -= std::mem::take(&mut chains[last]);
+                continue;
+            }
+            Token::Word(Word { keyword: UNION | INTERSECT | EXCEPT | JOIN, .. }) => {
+                depth -= std::mem::take(&mut chains[last]);
+                (0, 4)
+            }
+            Token::Word(Word { keyword: NoKeyword, .. })
+            | Token::Number(..)
+            | Token::SingleQuotedString(_) => continue,
+            _ => (last, 1),
+        };
+        chains[chain] += weight;
+        depth += weight;
+        if depth > MAX_DEPTH {
+            return Err(Mistake::at(
+                span.start,
+                "it may be at most 1,000 operators deep; IN takes a list of any length",
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// The parser gives the place only as part of its message.

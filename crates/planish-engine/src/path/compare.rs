@@ -9,36 +9,74 @@ use super::eval::{Evaluator, Found, Scope};
 use super::value::{Numeric, Value};
 use super::{Outcome, regex};
 
+/// Whether two values in this order pass, if `check` is a comparison.
+#[inline]
+fn by_order(check: Check, order: Ordering) -> Option<bool> {
+    // A bit for each of less, equal and greater, so that no branch depends on the data.
+    let passing: u8 = match check {
+        Check::Less => 0b001,
+        Check::Equal => 0b010,
+        Check::LessOrEqual => 0b011,
+        Check::Greater => 0b100,
+        Check::NotEqual => 0b101,
+        Check::GreaterOrEqual => 0b110,
+        _ => return None,
+    };
+    Some(passing >> (order as i8 + 1) & 1 == 1)
+}
+
 impl<'a> Evaluator<'a> {
     /// Whether any match of the left side passes.
+    #[inline]
     pub(super) fn holds(self, test: &'a Test, scope: Scope<'a>) -> Outcome<bool> {
+        if let Some(left) = self.field(&test.left, scope) {
+            return self.verdict(test, left, self.right(test, scope)?);
+        }
         let mut holds = false;
         self.verdicts(test, scope, |_, verdict| holds |= verdict).map(|()| holds)
     }
 
-    /// Tests each match of the left side against the first on the right that is not null. With no
-    /// such value every one fails, negated or not.
-    #[inline]
+    /// Tests each match of the left side.
     pub(super) fn verdicts(
         self,
         test: &'a Test,
         scope: Scope<'a>,
         mut take: impl FnMut(Found<'a>, bool),
     ) -> Outcome<()> {
-        let right = match &test.right {
+        let right = self.right(test, scope)?;
+        for found in self.eval(&test.left, scope)? {
+            take(found, self.verdict(test, found.value, right)?);
+        }
+        Ok(())
+    }
+
+    /// The first match on the right that is not null.
+    #[inline]
+    fn right(self, test: &'a Test, scope: Scope<'a>) -> Outcome<Option<Value<'a>>> {
+        Ok(match &test.right {
             None => Some(Value::Null),
-            Some(literal @ (Expr::Integer(_) | Expr::Text(..))) => self.first(literal, scope)?,
+            Some(Expr::Integer(integer)) => Some(Value::Integer(*integer)),
+            Some(Expr::Text(text, _)) => Some(Value::Text(text)),
             Some(right) => {
                 let mut values = self.eval(right, scope)?.into_iter().map(|found| found.value);
                 values.find(|value| !value.is_null()).map(|value| value.resolve(self.arena))
             }
+        })
+    }
+
+    /// With nothing on the right a value fails, negated or not.
+    #[inline]
+    fn verdict(self, test: &Test, left: Value<'a>, right: Option<Value<'a>>) -> Outcome<bool> {
+        let Some(right) = right else { return Ok(false) };
+        let passes = match (left.resolve(self.arena), right) {
+            (Value::Integer(a), Value::Integer(b))
+                if let Some(passes) = by_order(test.check, a.cmp(&b)) =>
+            {
+                passes
+            }
+            (left, _) => self.passes(left, test.check, right)?,
         };
-        for found in self.eval(&test.left, scope)? {
-            let left = found.value.resolve(self.arena);
-            let passes = right.map(|right| self.passes(left, test.check, right)).transpose()?;
-            take(found, passes.is_some_and(|passes| passes != test.is_negated));
-        }
-        Ok(())
+        Ok(passes != test.is_negated)
     }
 
     fn passes(self, left: Value<'a>, check: Check, right: Value<'a>) -> Outcome<bool> {
@@ -46,13 +84,17 @@ impl<'a> Evaluator<'a> {
             return Ok(matches!(check, Check::IsEmpty | Check::IsBlank));
         }
         let text = |value: Value<'a>| value.text(self.arena).unwrap_or_default();
-        let order = |holds: fn(Ordering) -> bool| self.order(left, right).is_some_and(holds);
+        let by_value = || {
+            self.order(left, right)
+                .and_then(|order| by_order(check, order))
+                .unwrap_or(check == Check::NotEqual)
+        };
         Ok(match check {
             Check::Equal | Check::NotEqual => {
                 let wants_equal = check == Check::Equal;
                 match (left, left.number(), right, right.number()) {
                     (Value::Text(a), _, Value::Text(b), _) => (a == b) == wants_equal,
-                    (_, Some(_), _, Some(_)) => order(Ordering::is_eq) == wants_equal,
+                    (_, Some(_), _, Some(_)) => by_value(),
                     (_, Some(_), Value::Text(_), _) | (Value::Text(_), _, _, Some(_)) => {
                         wants_equal && text(left) == text(right)
                     }
@@ -64,10 +106,7 @@ impl<'a> Evaluator<'a> {
                     }
                 }
             }
-            Check::Less => order(Ordering::is_lt),
-            Check::LessOrEqual => order(Ordering::is_le),
-            Check::Greater => order(Ordering::is_gt),
-            Check::GreaterOrEqual => order(Ordering::is_ge),
+            Check::Less | Check::LessOrEqual | Check::Greater | Check::GreaterOrEqual => by_value(),
             Check::Contains => text(left).contains(text(right)),
             Check::StartsWith => text(left).starts_with(text(right)),
             Check::EndsWith => text(left).ends_with(text(right)),

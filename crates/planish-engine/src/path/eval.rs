@@ -80,11 +80,27 @@ impl<'a> Evaluator<'a> {
         self.append(expr, scope, &mut matches).map(|()| matches)
     }
 
+    /// The one match of `expr`, if that only names fields of structs, which needs no list.
+    #[inline]
+    pub fn field(self, expr: &'a Expr, scope: Scope<'a>) -> Option<Value<'a>> {
+        let Expr::Steps(origin, steps) = expr else { return None };
+        let start = if *origin == Origin::Root { scope.root } else { scope.current };
+        steps.iter().try_fold(start.value, |value, step| match (value, step) {
+            (Value::Cell(node @ Node { view: View::Struct, .. }, row), Step::Field(name))
+                if !node.is_null(row) =>
+            {
+                Some(Value::Cell(node.child(name)?, row))
+            }
+            _ => None,
+        })
+    }
+
     /// The first match's value, resolved.
     pub fn first(self, expr: &'a Expr, scope: Scope<'a>) -> Outcome<Option<Value<'a>>> {
         Ok(match expr {
             Expr::Integer(integer) => Some(Value::Integer(*integer)),
             Expr::Text(text, _) => Some(Value::Text(text)),
+            _ if let Some(value) = self.field(expr, scope) => Some(value.resolve(self.arena)),
             _ => self.eval(expr, scope)?.first().map(|found| found.value.resolve(self.arena)),
         })
     }
@@ -125,6 +141,16 @@ impl<'a> Evaluator<'a> {
                 Step::Parent => at.parent,
                 Step::Where(test) => {
                     self.holds(test, Scope { current: at, ..scope })?.then_some(at)
+                }
+                Step::Each(Wildcard::Elements | Wildcard::Any)
+                    if let Some((node @ Node { view: View::List(offsets), .. }, row)) =
+                        container(at)
+                        && self.arena.allocated_bytes() <= MAX_ARENA =>
+                {
+                    let element =
+                        |index| self.part(at, at.name, Value::Cell(&node.children[0], index));
+                    return span(offsets, row)
+                        .try_for_each(|index| self.follow(element(index), rest, scope, out));
                 }
                 _ => {
                     if self.arena.allocated_bytes() > MAX_ARENA {

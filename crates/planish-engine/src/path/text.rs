@@ -47,7 +47,8 @@ pub(super) fn digest(algorithm: &str, bytes: &[u8]) -> Outcome<String> {
         let digits = D::digest(bytes).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
         digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
     }
-    let known: [(&[&str], fn(&[u8]) -> String); 8] = [
+    type Hash = fn(&[u8]) -> String;
+ let known: [(&[&str], Hash); 8] = [
         (&["MD5"], hex::<md5::Md5>),
         (&["SHA-1", "SHA1", "SHA"], hex::<sha1::Sha1>),
         (&["SHA-224", "SHA224"], hex::<sha2::Sha224>),

@@ -1,5 +1,7 @@
 //! A view of nested columns, with each type looked up once for the whole batch.
 
+use std::cell::Cell;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int32Type, Int64Type};
 use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, StringArray};
@@ -24,6 +26,8 @@ pub(super) struct Node<'a> {
     pub cells: Cells<'a>,
     nulls: Option<&'a NullBuffer>,
     positions: HashMap<&'a str, usize>,
+    /// The address of the path's name that last found it, which is quicker to compare.
+    found_by: Cell<usize>,
 }
 
 pub(super) enum View<'a> {
@@ -80,7 +84,16 @@ impl<'a> Node<'a> {
         let names = children.iter().map(|child| child.field.name().as_str()).zip(0..);
         let positions = names.filter(|_| children.len() > FEW_FIELDS).collect();
         let cells = Cells::exact(field, array).map_err(unbuilt)?;
-        Ok(Self { field, array, view, children, cells, nulls: array.nulls(), positions })
+        Ok(Self {
+            field,
+            array,
+            view,
+            children,
+            cells,
+            nulls: array.nulls(),
+            positions,
+            found_by: Cell::new(0),
+        })
     }
 
     #[inline]
@@ -88,13 +101,17 @@ impl<'a> Node<'a> {
         self.nulls.is_some_and(|nulls| nulls.is_null(row))
     }
 
-    /// A struct's field.
+    /// A struct's field. `name` must outlive the node.
     #[inline]
     pub fn child(&self, name: &str) -> Option<&Self> {
         if self.children.len() > FEW_FIELDS {
             return self.positions.get(name).map(|&index| &self.children[index]);
         }
-        self.children.iter().find(|child| child.field.name() == name)
+        let address = name.as_ptr().addr();
+        self.children.iter().find(|child| child.found_by.get() == address).or_else(|| {
+            let child = self.children.iter().find(|child| child.field.name() == name);
+            child.inspect(|child| child.found_by.set(address))
+        })
     }
 
     pub fn descendant(&self, indexes: &[usize]) -> &Self {

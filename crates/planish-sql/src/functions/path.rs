@@ -190,7 +190,7 @@ impl Function for VaryingPath {
     }
 
     fn field(&self, arguments: &[FieldRef]) -> Result<Field> {
-        if !arguments.get(1).is_some_and(|path| *usual_field(path).data_type() == DataType::Utf8) {
+        if arguments.get(1).is_none_or(|path| *usual_field(path).data_type() != DataType::Utf8) {
             return plan_err!("the path of {} must be text", self.name.to_uppercase());
         }
         Ok(self.want.map_or(Dynamic::Declared.field("", true), |want| nullable(want.data_type())))

@@ -6,6 +6,7 @@
 
 mod feed;
 mod order;
+mod pool;
 mod sorted_joins;
 mod spool;
 
@@ -18,7 +19,6 @@ use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::common::{DataFusionError, Result};
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
-use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::logical_expr::expr::Sort;
 use datafusion::logical_expr::{Expr, LogicalPlan};
@@ -65,9 +65,10 @@ impl MergePlan {
             .with_mode(DiskManagerMode::Directories(vec![scratch.path().to_owned()]))
             .with_max_temp_directory_size(u64::MAX);
         let runtime = RuntimeEnvBuilder::new()
-            .with_memory_pool(Arc::new(FairSpillPool::new(memory)))
+            .with_memory_pool(Arc::new(pool::Pool::new(memory)))
             .with_disk_manager_builder(disk);
         let mut config = STATE.config().clone();
+        config = config.with_batch_size((memory >> 14).clamp(512, 8192));
         let reserved = &mut config.options_mut().execution.sort_spill_reservation_bytes;
         *reserved = (*reserved).min(memory / 16);
         let mut rules = STATE.physical_optimizers().to_vec();
@@ -122,7 +123,7 @@ impl Merge for MergePlan {
         let feeds = Arc::new(Mutex::new(feeds));
         let (rows, memory) = match self.is_spooled {
             true => (
-                spool::fill(&mut *feeds.lock(), self.feeds, memory_limit / 4, &scratch)?,
+                spool::fill(&mut feeds.lock(), self.feeds, memory_limit / 4, &scratch)?,
                 memory_limit - memory_limit / 4,
             ),
             false => (vec![Rows::Streamed(feeds.clone())], memory_limit),

@@ -133,19 +133,16 @@ impl VisitorMut for Visitor<'_, '_> {
     }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Mistake> {
-        match expr {
-            _ if self.subqueries > 0 => return flow(Ok(())),
-            Expr::CompoundFieldAccess { root, access_chain } => split_access(root, access_chain),
-            _ => {}
+        if let (0, Expr::CompoundFieldAccess { root, access_chain }) = (self.subqueries, expr) {
+            split_access(root, access_chain);
         }
-        flow(self.resolver.deeper())
+        flow(Ok(()))
     }
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Mistake> {
         if self.subqueries > 0 {
             return flow(Ok(()));
         }
-        self.resolver.depth -= 1;
         let new = match expr {
             Expr::Identifier(ident) => {
                 self.resolver.column(std::slice::from_ref(ident), self.aliases).map(Some)

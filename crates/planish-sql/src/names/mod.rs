@@ -19,11 +19,8 @@ use datafusion::sql::sqlparser::ast::{
     SelectItemQualifiedWildcardKind, SetExpr, Spanned, Value,
 };
 
-use crate::error::{Mistake, Place};
+use crate::error::Mistake;
 use scope::{Aliases, Scope, choose};
-
-/// How deep expressions and set operations may be.
-const MAX_DEPTH: usize = 400;
 
 /// By name.
 pub(crate) type Functions = HashMap<String, Arc<ScalarUDF>>;
@@ -61,7 +58,6 @@ struct Resolver<'a> {
     scopes: Vec<Scope>,
     /// The common table expressions in force, with their columns.
     named_queries: Vec<(String, Vec<String>)>,
-    depth: usize,
 }
 
 pub(crate) fn resolve(query: &mut Query, catalog: Catalog) -> Outcome<Resolved> {
@@ -70,7 +66,6 @@ pub(crate) fn resolve(query: &mut Query, catalog: Catalog) -> Outcome<Resolved> 
         resolved: Resolved::default(),
         scopes: Vec::new(),
         named_queries: Vec::new(),
-        depth: 0,
     };
     resolver.query(query)?;
     Ok(resolver.resolved)
@@ -137,29 +132,13 @@ impl Resolver<'_> {
         Ok(columns)
     }
 
-    fn deeper(&mut self) -> Outcome {
-        self.depth += 1;
-        if self.depth > MAX_DEPTH {
-            return Err(Mistake {
-                cause: format!("it may be at most {MAX_DEPTH} operators deep"),
-                place: Place::Unknown,
-            });
-        }
-        Ok(())
-    }
-
     fn body(
         &mut self,
         body: &mut SetExpr,
         order_by: Option<&mut ast::OrderBy>,
     ) -> Outcome<Vec<String>> {
-        self.deeper()?;
         let columns = match body {
-            SetExpr::Select(select) => {
-                let columns = self.select(select, order_by);
-                self.depth -= 1;
-                return columns;
-            }
+            SetExpr::Select(select) => return self.select(select, order_by),
             SetExpr::Query(query) => self.query(query)?,
             SetExpr::SetOperation { left, right, .. } => {
                 self.resolved.outline.spans_rows = true;
@@ -183,7 +162,6 @@ impl Resolver<'_> {
         });
         order_by.into_iter().try_for_each(|order_by| self.exprs(order_by, Aliases::First))?;
         self.scopes.pop();
-        self.depth -= 1;
         Ok(columns)
     }
 

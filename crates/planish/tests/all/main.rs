@@ -3,11 +3,16 @@
 mod api;
 mod avro;
 mod cases;
+mod csv;
 mod flatten;
+mod flows;
 mod inputs;
 mod limits;
 mod manual;
 mod outputs;
+mod parquet;
 mod properties;
+mod record_path;
 mod rejects;
+mod sql;
 mod support;

@@ -75,6 +75,13 @@ impl Folder {
         self.pipe(line, "")
     }
 
+    /// Runs `query` as `planish sql`, with the words of `options`.
+    pub fn sql(&self, options: &str, query: &str) -> Ran {
+        let args: Vec<_> =
+            ["sql", "-e", query].into_iter().chain(options.split_whitespace()).collect();
+        self.run_args(&args, b"")
+    }
+
     pub fn pipe(&self, line: &str, stdin: impl AsRef<[u8]>) -> Ran {
         self.run_args(&line.split(' ').collect::<Vec<_>>(), stdin.as_ref())
     }

@@ -8,7 +8,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use serde_json::Value;
 
-use super::generate::{damaged_record, record, schema};
+use super::generate::{damaged_record, record, relatives, schema};
 use super::seeded;
 use crate::support::{Folder, parse_lines};
 
@@ -56,6 +56,10 @@ fn conform(value: &Value, ty: &Value) -> Option<Value> {
 /// The row that `text` should give, if any. Damage can spell numbers that serde_json rounds or
 /// refuses and planish does not, and nothing is said of those.
 pub fn expected(text: &[u8]) -> Result<Option<Value>, TestCaseError> {
+    expected_under(text, &schema())
+}
+
+fn expected_under(text: &[u8], schema: &Value) -> Result<Option<Value>, TestCaseError> {
     let numbers = text.split(|byte| !b"0123456789-eE".contains(byte));
     let is_odd = |number: &[u8]| {
         let exponent =
@@ -72,7 +76,7 @@ pub fn expected(text: &[u8]) -> Result<Option<Value>, TestCaseError> {
     if numbers.clone().any(is_odd) {
         return Err(TestCaseError::reject("a number at the edge of a type"));
     }
-    Ok(serde_json::from_slice(text).ok().and_then(|value| conform(&value, &schema())))
+    Ok(serde_json::from_slice(text).ok().and_then(|value| conform(&value, schema)))
 }
 
 /// The rows as arrow-json spells them.
@@ -121,6 +125,28 @@ proptest! {
                 let got = rows(&[decoder.finish().unwrap()]);
                 prop_assert_eq!(got, Vec::from_iter(want.iter().flatten().cloned()), "{:?}", level);
             }
+        }
+    }
+
+    #[test]
+    fn records_that_share_their_spelling_are_read_alike_whichever_fields_are_skipped(
+        records in relatives(),
+        kept in any::<[u8; 2]>(),
+    ) {
+        let mut part = schema();
+        for (fields, kept) in ["/fields/6/type/1/fields", "/fields"].into_iter().zip(kept) {
+            let mut bits = (0..).map(|bit| bit == 0 || kept >> bit & 1 == 1);
+            part.pointer_mut(fields).unwrap().as_array_mut().unwrap().retain(|_| bits.next().unwrap());
+        }
+        let layout = Layout::new(planish::avro::parse(&part.to_string(), None).unwrap().into(), &Selection::All).unwrap();
+        let judged: Vec<_> = records.iter().filter_map(|record| Some((record, expected_under(record, &part).ok()?))).collect();
+        for level in levels() {
+            let mut decoder = Decoder::new(&layout, Rules::STRICT).unwrap().with_level(level);
+            for (record, want) in &judged {
+                prop_assert_eq!(decoder.push(record).is_ok(), want.is_some(), "{}", record.escape_ascii());
+            }
+            let want = Vec::from_iter(judged.iter().filter_map(|(_, want)| want.clone()));
+            prop_assert_eq!(rows(&[decoder.finish().unwrap()]), want, "{:?}", level);
         }
     }
 

@@ -113,10 +113,10 @@ pub fn schema() -> serde_json::Value {
     record("root", vec![("child", record("child", vec![])), ("children", children)])
 }
 
-/// A [`record`], now and then with a byte changed, added or lost, or cut short.
-pub fn damaged_record() -> impl Strategy<Value = Vec<u8>> {
+/// `record`, now and then with a byte changed, added or lost, or cut short.
+pub fn damaged(record: impl Strategy<Value = String>) -> impl Strategy<Value = Vec<u8>> {
     let bytes = select(&b"{}[]\",:\\0-.eu \t\x00\x80\xff"[..]);
-    (record(), any::<Index>(), bytes, 0..12).prop_map(|(record, at, byte, damage)| {
+    (record, any::<Index>(), bytes, 0..12).prop_map(|(record, at, byte, damage)| {
         let mut record = record.into_bytes();
         let at = at.index(record.len());
         match damage {
@@ -127,5 +127,25 @@ pub fn damaged_record() -> impl Strategy<Value = Vec<u8>> {
             _ => {}
         }
         record
+    })
+}
+
+pub fn damaged_record() -> impl Strategy<Value = Vec<u8>> {
+    damaged(record())
+}
+
+/// Some records; then damaged copies of them, and the head of one joined to the tail of another.
+pub fn relatives() -> impl Strategy<Value = Vec<Vec<u8>>> {
+    vec(record(), 1..4).prop_flat_map(|records| {
+        let one = || select(records.clone());
+        let comma = |record: &str, at: Index| {
+            let commas: Vec<_> = record.match_indices([',', '}']).map(|found| found.0).collect();
+            *at.get(&commas)
+        };
+        let spliced = (one(), any::<Index>(), one(), any::<Index>())
+            .prop_map(move |(a, i, b, j)| format!("{}{}", &a[..comma(&a, i)], &b[comma(&b, j)..]));
+        vec(damaged(prop_oneof![one(), spliced]), 12).prop_map(move |relatives| {
+            records.iter().map(|record| record.clone().into_bytes()).chain(relatives).collect()
+        })
     })
 }

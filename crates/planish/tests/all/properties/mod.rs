@@ -1,9 +1,11 @@
 //! Seeded property tests, which hold each fast path equal to another library's result.
 
+mod csv;
 mod decoding;
 mod framing;
 mod generate;
 mod parquet;
+mod paths;
 
 use proptest::test_runner::{Config, RngSeed};
 
