@@ -48,7 +48,7 @@ pub(super) fn digest(algorithm: &str, bytes: &[u8]) -> Outcome<String> {
         digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
     }
     type Hash = fn(&[u8]) -> String;
- let known: [(&[&str], Hash); 8] = [
+    let known: [(&[&str], Hash); 8] = [
         (&["MD5"], hex::<md5::Md5>),
         (&["SHA-1", "SHA1", "SHA"], hex::<sha1::Sha1>),
         (&["SHA-224", "SHA224"], hex::<sha2::Sha224>),
