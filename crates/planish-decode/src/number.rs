@@ -99,6 +99,17 @@ impl<'a> Number<'a> {
         })
     }
 
+    /// Appends bytes that sort as the value does. The first is below 3, and no key starts another.
+    pub fn write_sort_key(&self, out: &mut Vec<u8>) {
+        if self.significant_digits() == 0 {
+            return out.push(1);
+        }
+        let size = (self.significant_digits() as i64 + self.exponent) ^ i64::MIN;
+        let key = size.to_be_bytes().into_iter().chain(self.digits.concat()).chain([0]);
+        out.push(if self.negative { 0 } else { 2 });
+        out.extend(key.map(|byte| if self.negative { !byte } else { byte }));
+    }
+
     /// Appends the exact value as a JSON number.
     pub fn write(&self, out: &mut Vec<u8>) {
         /// Beyond this many zeros an exponent is used, so that `1e999999999` stays short.

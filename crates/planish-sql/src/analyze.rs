@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::datatypes::{DataType, TimeUnit};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, DFSchema, Result};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
-use datafusion::logical_expr::{Expr, LogicalPlan, Operator, Projection, lit, when};
+use datafusion::logical_expr::{
+    Cast, Expr, LogicalPlan, Operator, Projection, SortExpr, cast, lit, when,
+};
 use planish_engine::path::Want;
 use planish_schema::is_always_null;
 
 use crate::functions::{
-    Arithmetic, AsText, Cardinality, Elements, Function, PathCall, field_of, is_dynamic,
+    Arithmetic, AsText, Cardinality, Elements, Function, PathCall, Rank, field_of, is_dynamic,
+    is_ranked,
 };
 use crate::show::show;
 
@@ -31,9 +34,13 @@ pub(crate) fn settle_types(plan: LogicalPlan) -> Result<LogicalPlan> {
             .data;
         let (schema, names) = (merge_schema(&plan.inputs()), NamePreserver::new(&plan));
         let passes_on = matches!(plan, LogicalPlan::Projection(_) | Unnest(_));
+        if let LogicalPlan::Sort(sort) = &mut plan {
+            rank_keys(&mut sort.expr, &schema);
+        }
         let plan = plan.map_expressions(|expr| {
             let rewrite = |expr: Expr| {
                 let name = names.save(&expr);
+                let expr = expr.transform_down(|expr| rank_within(expr, &schema))?.data;
                 let expr = expr.transform_up(|expr| settle(expr, &schema))?.data;
                 Ok(Transformed::yes(name.restore(if passes_on {
                     expr
@@ -50,6 +57,25 @@ pub(crate) fn settle_types(plan: LogicalPlan) -> Result<LogicalPlan> {
         plan.map_data(LogicalPlan::recompute_schema)
     });
     Ok(settled?.data)
+}
+
+fn ranks(expr: &Expr, schema: &DFSchema) -> bool {
+    field_of(expr, schema).is_ok_and(|field| is_ranked(&field))
+}
+
+fn rank_keys(keys: &mut [SortExpr], schema: &DFSchema) {
+    for key in keys.iter_mut().filter(|key| ranks(&key.expr, schema)) {
+        key.expr = Rank { keeps_text: false }.call(vec![key.expr.clone()]);
+    }
+}
+
+fn rank_within(mut expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+    match &mut expr {
+        Expr::WindowFunction(call) => rank_keys(&mut call.params.order_by, schema),
+        Expr::AggregateFunction(call) => rank_keys(&mut call.params.order_by, schema),
+        _ => {}
+    }
+    Ok(Transformed::yes(expr))
 }
 
 fn as_text(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
@@ -83,6 +109,7 @@ fn settle(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     let knows_json = matches!(expr, Expr::Alias(_) | Expr::IsNull(_) | Expr::IsNotNull(_))
         || PathCall::called_by(&expr).is_some()
         || AsText::called_by(&expr).is_some()
+        || Rank::called_by(&expr).is_some_and(|(_, values)| ranks(&values[0], schema))
         || Elements::called_by(&expr).is_some()
         || Cardinality::called_by(&expr).is_some();
     let is_varying_path = matches!(&expr, Expr::ScalarFunction(call) if crate::functions::rpath_want(call.name()).is_some());
@@ -98,11 +125,26 @@ fn settle(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
         Expr::Negative(value) if type_of(value).is_integer() => {
             Arithmetic(Operator::Minus).call(vec![lit(0_i64), (**value).clone()])
         }
-        Expr::Cast(cast) => match (type_of(&cast.expr), cast.field.data_type()) {
+        // DataFusion would take the integer through a float.
+        Expr::ScalarFunction(call)
+            if let ("floor" | "ceil" | "trunc", [whole]) = (call.name(), &call.args[..])
+                && type_of(whole).is_integer() =>
+        {
+            whole.clone()
+        }
+        Expr::Cast(Cast { expr: value, field }) => match (&type_of(value), field.data_type()) {
             (DataType::Float64 | DataType::Utf8, DataType::Float32) => {
-                converted(&cast.expr, Want::Float32)
+                converted(value, Want::Float32)
             }
-            (nested, DataType::Utf8) if nested.is_nested() => converted(&cast.expr, Want::Text),
+            (nested, DataType::Utf8) if nested.is_nested() => converted(value, Want::Text),
+            // As a number, a time is milliseconds.
+            (number, to @ DataType::Timestamp(_, zone))
+            | (DataType::Timestamp(_, zone), to @ number)
+                if number.is_integer() =>
+            {
+                let millis = DataType::Timestamp(TimeUnit::Millisecond, zone.clone());
+                cast(cast((**value).clone(), millis), to.clone())
+            }
             _ => expr,
         },
         _ => expr,

@@ -94,6 +94,9 @@ fn message(error: &DataFusionError) -> String {
             | ArrowError::ParseError(cause) => cause.clone(),
             other => other.to_string(),
         },
+        other if other.message().starts_with("Physical plan does not support") => {
+            "a subquery in this form is not supported; write it as a join, or with RPATH".to_owned()
+        }
         other => other.message().trim().to_owned(),
     }
 }

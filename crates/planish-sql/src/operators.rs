@@ -14,7 +14,9 @@ use planish_engine::path::Use;
 use planish_schema::{Dynamic, Path, Step, did_you_mean, is_always_null, named};
 
 use crate::error::{Mistake, Place};
-use crate::functions::{Arithmetic, Function, Numeric, OrderOfText, PathCall, field_of};
+use crate::functions::{
+    Arithmetic, Function, Numeric, OrderOfText, PathCall, Rank, field_of, is_ranked,
+};
 
 #[derive(Debug)]
 pub(crate) struct Operators;
@@ -29,12 +31,17 @@ impl ExprPlanner for Operators {
         schema: &DFSchema,
     ) -> Result<PlannerResult<RawBinaryExpr>> {
         // An alias in HAVING or ORDER BY has no type yet.
-        let typed =
-            |side: &Expr| Some((side.clone(), field_of(side, schema).ok()?.data_type().clone()));
+
         let planned = operator(&raw.op).and_then(|operator| {
-            let (left, right) = (typed(&raw.left)?, typed(&raw.right)?);
+            let fields = [field_of(&raw.left, schema).ok()?, field_of(&raw.right, schema).ok()?];
+            let [left, right] = [(&raw.left, &fields[0]), (&raw.right, &fields[1])]
+                .map(|(side, field)| (side.clone(), field.data_type().clone()));
             if operator.is_numerical_operators() {
                 arithmetic(left, operator, right)
+            } else if fields.iter().all(|field| is_ranked(field)) {
+                let [left, right] =
+                    [left, right].map(|side| Rank { keeps_text: false }.call(vec![side.0]));
+                Some(binary_expr(left, operator, right))
             } else {
                 comparison(left, operator, right)
             }
@@ -135,24 +142,27 @@ fn arithmetic(left: Typed, operator: Operator, right: Typed) -> Option<Expr> {
 }
 
 fn comparison(left: Typed, operator: Operator, right: Typed) -> Option<Expr> {
-    let Expr::Literal(literal, _) = &right.0 else {
-        if matches!(left.0, Expr::Literal(..)) {
-            return comparison(right, operator.swap()?, left);
-        }
-        let [left, right] = keep_decimals(left, right);
-        return Some(binary_expr(left.0, operator, right.0));
+    let is_literal = |side: &Typed| matches!(side.0, Expr::Literal(..));
+    let is_reversed = match left.1.is_string() != right.1.is_string() {
+        true => right.1.is_string() && (left.1.is_numeric() || is_literal(&left)),
+        false => is_literal(&left) && !is_literal(&right),
     };
-    let [left, right] = match (&left.1, &right.1) {
-        (text, number) if text.is_string() && number.is_numeric() => {
+    if is_reversed {
+        return comparison(right, operator.swap()?, left);
+    }
+    let [left, right] = match (&left.1, &right.1, &right.0) {
+        (text, number, _) if text.is_string() && number.is_numeric() => {
             let is_equality = matches!(operator, Operator::Eq | Operator::NotEq);
-            [
-                OrderOfText { literal: literal.to_string(), is_equality }.call(vec![left.0]),
-                lit(0_i8),
-            ]
+            let digits = cast(right.0, DataType::Utf8);
+            [OrderOfText { is_equality }.call(vec![left.0, digits]), lit(0_i8)]
         }
-        (text, DataType::Boolean) if text.is_string() => [left.0, lit(literal.to_string())],
+        (text, DataType::Boolean, Expr::Literal(literal, _)) if text.is_string() => {
+            [left.0, lit(literal.to_string())]
+        }
         // A 32-bit 0.1 is not the 64-bit one.
-        (DataType::Float32, DataType::Float64) => [left.0, cast(right.0, DataType::Float32)],
+        (DataType::Float32, DataType::Float64, Expr::Literal(..)) => {
+            [left.0, cast(right.0, DataType::Float32)]
+        }
         _ => keep_decimals(left, right).map(|side| side.0),
     };
     Some(binary_expr(left, operator, right))

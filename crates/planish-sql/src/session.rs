@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use chrono::SubsecRound;
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::{Result, TableReference, plan_datafusion_err};
@@ -86,9 +87,11 @@ pub(crate) fn plan(
     let plan = planner.sql_statement_to_plan(ast::Statement::Query(query.into()))?;
     let plan = analyze::settle_types(unnest::plan(plan)?)?;
     let plan = STATE.analyzer().execute_and_check(plan, context.options(), |_, _| {})?;
-    // `now()` is the time of this query, not of the first.
+    // `now()` is the time of this query, not of the first. NiFi's writers take milliseconds.
     let mut state = STATE.clone();
     state.mark_start_execution();
+    let start = &mut state.execution_props_mut().query_execution_start_time;
+    *start = start.map(|start| start.trunc_subsecs(3));
     state.optimizer().optimize(analyze::hoist(plan)?, &state, |_, _| {})
 }
 

@@ -7,7 +7,7 @@ use datafusion::common::Column;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
-use crate::functions::{Arithmetic, Function, PathCall, Summand, Total};
+use crate::functions::{Arithmetic, Function, PathCall, Rank, Summand, Total, Unrank};
 
 /// Whether the planner made the name of a column up.
 pub(crate) fn is_internal(name: &str) -> bool {
@@ -29,6 +29,8 @@ fn spell(expr: &Expr, meanings: &HashMap<String, String>) -> String {
                 format!("({left} {operator} {right})")
             }
             _ if let Some((_, [value])) = Summand::called_by(&expr) => value.to_string(),
+            _ if let Some((_, [value])) = Rank::called_by(&expr) => value.to_string(),
+            _ if let Some((_, [value])) = Unrank::called_by(&expr) => value.to_string(),
             _ if let Some((_, [value])) = Total::called_by(&expr) => value.to_string(),
             Expr::Column(column) if let Some(meaning) = meanings.get(column.name()) => {
                 meaning.clone()

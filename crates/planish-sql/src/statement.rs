@@ -157,6 +157,13 @@ fn check_depth(tokens: &[TokenWithSpan]) -> Result<(), Mistake> {
             Token::Word(Word { keyword: NoKeyword, .. })
             | Token::Number(..)
             | Token::SingleQuotedString(_) => continue,
+            // Each of these asks for the types of all below it, several times over.
+            Token::Plus
+            | Token::Minus
+            | Token::Mul
+            | Token::Div
+            | Token::Mod
+            | Token::StringConcat => (last, 5),
             _ => (last, 1),
         };
         chains[chain] += weight;
@@ -164,7 +171,7 @@ fn check_depth(tokens: &[TokenWithSpan]) -> Result<(), Mistake> {
         if depth > MAX_DEPTH {
             return Err(Mistake::at(
                 span.start,
-                "it may be at most 1,000 operators deep; IN takes a list of any length",
+                "it may be at most 1,000 operators deep, or 200 that compute; IN takes a list of any length",
             ));
         }
     }

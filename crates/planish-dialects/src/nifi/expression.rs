@@ -133,8 +133,8 @@ impl Context<'_> {
         Ok(filled)
     }
 
-    /// The value that `text` gives a field, and whether that is the same for every field.
-    pub fn field_value(&self, text: &str) -> Result<(Path, bool), Error> {
+    /// The value that `text` gives a field.
+    pub fn field_value(&self, text: &str) -> Result<Path, Error> {
         let (filled, mut parts, mut plain) = (self.parameters(text)?, Vec::new(), String::new());
         let mut parser = Parser { context: *self, rest: &filled, has_field: true, calls: 0 };
         while let Some(expr) = parser.next(&mut plain)? {
@@ -151,7 +151,7 @@ impl Context<'_> {
         if is_constant {
             path.expr = literal(evaluate(path.expr)?);
         }
-        Ok((path, is_constant))
+        Ok(path)
     }
 }
 

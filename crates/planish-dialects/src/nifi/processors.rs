@@ -237,8 +237,9 @@ impl<'a> Walk<'a, '_> {
         let takes_paths = own.choice(&UPDATE_OWN[2..], &["literal-value", "record-path-value"])?
             != "literal-value";
         for (key, text) in own.dynamic(&UPDATE_OWN) {
-            let (value, is_literal) = match takes_paths {
-                true => (path(own, key, text)?, false),
+            let is_literal = !takes_paths;
+            let value = match takes_paths {
+                true => path(own, key, text)?,
                 false => own.context().field_value(text).map_err(|error| own.at(key, error))?,
             };
             rows = self.add(

@@ -125,7 +125,7 @@ impl Updater {
                 };
                 let (node, row, change) = change(current, key, value)?;
                 let Some(column) = nodes.iter().position(|&own| std::ptr::eq(own, node)) else {
-                    return refuse("a record to set it in", "none");
+                    return refuse("a record that can hold the value", "none");
                 };
                 match (changes[column].get_mut(&row), change) {
                     (Some(Change::Splice(all)), Change::Splice(more)) => all.extend(more),
@@ -176,6 +176,9 @@ impl Updater {
 
 /// Makes a literal that spells a value of a numeric or boolean `column` that value.
 fn fit_literal(literal: &mut Expr, column: &Field) {
+    if let Some(sum) = spelt_sum(literal).filter(|_| column.data_type().is_numeric()) {
+        *literal = sum.clone();
+    }
     let Expr::Text(text, _) = &*literal else { return };
     let fits = |is_whole: bool| {
         Json::is_number(text.as_bytes()) && (!is_whole || text.parse::<i64>().is_ok())
@@ -190,6 +193,20 @@ fn fit_literal(literal: &mut Expr, column: &Field) {
         }
         _ => return,
     };
+}
+
+/// The arithmetic that `text` is the result of, with nothing beside it.
+fn spelt_sum(text: &Expr) -> Option<&Expr> {
+    use Function::{Add, Coalesce, Concat, Divide, Multiply, Subtract};
+    match text {
+        Expr::Call(Add | Subtract | Multiply | Divide, _) => Some(text),
+        Expr::Call(Concat | Coalesce, parts) => {
+            let mut parts =
+                parts.iter().filter(|part| !matches!(part, Expr::Text(text, _) if text.is_empty()));
+            spelt_sum(parts.next().filter(|_| parts.next().is_none())?)
+        }
+        _ => None,
+    }
 }
 
 impl Rebuilt {
@@ -272,7 +289,7 @@ fn change<'a>(
         (Value::Json(old), _) => old.bytes(),
         _ => match parent.json().filter(|json| json.kind() == Kind::Object && key.is_some()) {
             Some(object) => &object.bytes()[object.bytes().len() - 1..][..0],
-            None => return refuse("a record to set it in", parent.describe()),
+            None => return refuse("a record that can hold the value", parent.describe()),
         },
     };
     let mut outward =
@@ -280,7 +297,7 @@ fn change<'a>(
     let Some(cell @ Value::Cell(node, row)) =
         outward.find(|value| matches!(value, Value::Cell(..)))
     else {
-        return refuse("a record to set it in", "none");
+        return refuse("a record that can hold the value", "none");
     };
     let start = part.as_ptr().addr() - cell.json().map_or(0, |json| json.bytes().as_ptr().addr());
     Ok((node, row, Change::Splice(vec![(start..start + part.len(), text)])))

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, StructArray};
-use arrow_schema::{Field, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use planish_decode::{Cause, Decoder, Rules};
 use planish_io::{Cells, Error, columns};
-use planish_schema::{Column, ColumnKind, Dynamic, Layout, Scalar, Selection};
+use planish_schema::{Column, ColumnKind, Dynamic, Layout, Scalar, Selection, TimeFormats};
 
-use super::failed;
+use super::{failed, nested, spell};
 use crate::{Applied, Transform, Typing};
 
 pub struct Conformer {
@@ -60,8 +60,10 @@ impl Conformer {
             .filter_map(|key| batch.schema_ref().index_of(key).ok())
             .chain(self.extra.iter().copied());
         let rows = StructArray::from(batch.project(&read.collect::<Vec<_>>()).map_err(failed)?);
-        let cells = Cells::exact(&Field::new_struct("", rows.fields().clone(), false), &rows)
-            .map_err(failed)?;
+        let rows: nested::Column =
+            (Field::new_struct("", rows.fields().clone(), false), Arc::new(rows));
+        let (field, rows) = with_millis(rows, &DataType::Struct(self.schema.fields().clone()))?;
+        let cells = Cells::exact(&field, &rows).map_err(failed)?;
         let layout = Layout::new(schema.clone(), selection).map_err(failed)?;
         let (mut decoder, mut json) =
             (Decoder::new(&layout, self.rules).map_err(failed)?, Vec::new());
@@ -72,6 +74,21 @@ impl Conformer {
         }
         decoder.finish().map_err(failed)
     }
+}
+
+/// `column`, with milliseconds for each time where `wanted` has a long.
+fn with_millis(column: nested::Column, wanted: &DataType) -> Result<nested::Column, Cause> {
+    if column.0.data_type().is_temporal() && *wanted == DataType::Int64 {
+        return spell::spell(column, &TimeFormats::default());
+    }
+    let wanted = nested::parts(wanted);
+    let parts = nested::split(&column).into_iter().map(|part| {
+        match wanted.iter().find(|field| field.name() == part.0.name()) {
+            Some(field) => with_millis(part, field.data_type()),
+            None => Ok(part),
+        }
+    });
+    nested::join(column, parts.collect::<Result<_, _>>()?).map_err(failed)
 }
 
 /// Whether the column takes every value of its Arrow type.

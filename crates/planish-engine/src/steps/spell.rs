@@ -37,7 +37,7 @@ fn record(batch: &RecordBatch) -> Column {
     (field, Arc::new(StructArray::from(batch.clone())))
 }
 
-fn spell(column: Column, formats: &TimeFormats) -> Result<Column, Cause> {
+pub(super) fn spell(column: Column, formats: &TimeFormats) -> Result<Column, Cause> {
     let (field, array) = &column;
     let pattern = match field.data_type() {
         _ if Dynamic::of(field).is_some() => {

@@ -3,6 +3,7 @@
 mod elements;
 mod numbers;
 mod path;
+mod rank;
 mod text;
 
 use std::fmt::Debug;
@@ -22,6 +23,7 @@ use planish_decode::Cause;
 pub(crate) use elements::{Cardinality, Elements, One};
 pub(crate) use numbers::{Arithmetic, Numeric, OrderOfText, Summand, Total};
 pub(crate) use path::{PathCall, rpath_want};
+pub(crate) use rank::{Rank, Unrank, is_ranked};
 pub(crate) use text::{AsText, is_dynamic};
 
 /// A function of whole columns.

@@ -114,17 +114,16 @@ impl Function for Numeric {
     }
 }
 
-/// How the number that a text spells compares with a literal: -1, 0 or 1, by their digits. Text
+/// How the number that a text spells compares with another: -1, 0 or 1, by their digits. Text
 /// that spells none is simply unequal, but has no order.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct OrderOfText {
-    pub literal: String,
     pub is_equality: bool,
 }
 
 impl Function for OrderOfText {
     fn name(&self) -> String {
-        format!("{}_{}", if self.is_equality { "differs_from" } else { "order_to" }, self.literal)
+        if self.is_equality { "differs" } else { "compare" }.to_owned()
     }
 
     fn field(&self, _: &[FieldRef]) -> Result<Field> {
@@ -132,14 +131,17 @@ impl Function for OrderOfText {
     }
 
     fn invoke(&self, arguments: &[ArrayRef], _: &[FieldRef], _: &Field) -> Result<ArrayRef> {
-        let literal = Number::parse(self.literal.as_bytes());
-        let order = |text: &str| match Number::parse(text.trim().as_bytes()).zip(literal) {
-            Some((number, literal)) => Ok(number.compare(&literal) as i8),
-            None if self.is_equality => Ok(Ordering::Greater as i8),
-            None => Err(no_number(text)),
+        let order = |(text, other): (&str, &str)| match [text, other]
+            .map(|text| Number::parse(text.trim().as_bytes()))
+        {
+            [Some(number), Some(other)] => Ok(number.compare(&other) as i8),
+            _ if self.is_equality => Ok(Ordering::Greater as i8),
+            [number, _] => Err(no_number(if number.is_none() { text } else { other })),
         };
-        let texts = fit(&arguments[0], &DataType::Utf8)?;
-        let orders = texts.as_string::<i32>().iter().map(|text| text.map(order).transpose());
+        let (texts, others) =
+            (fit(&arguments[0], &DataType::Utf8)?, fit(&arguments[1], &DataType::Utf8)?);
+        let pairs = texts.as_string::<i32>().iter().zip(others.as_string::<i32>());
+        let orders = pairs.map(|(text, other)| text.zip(other).map(order).transpose());
         Ok(Arc::new(orders.collect::<Result<Int8Array>>()?))
     }
 }

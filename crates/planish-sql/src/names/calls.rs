@@ -9,13 +9,15 @@ use planish_engine::path::{Selector, java_regex};
 use planish_schema::Path;
 
 use super::scope::missing;
-use super::{Outcome, Resolver, only_ident};
+use super::{Outcome, Resolver, only_ident, standard};
 use crate::error::Mistake;
-use crate::functions::{self, Numeric, PathCall, Summand, Total, rpath_want};
+use crate::functions::{self, Numeric, PathCall, Rank, Summand, Total, Unrank, rpath_want};
 use crate::session::{self, Kind};
 
 /// The standard's names for DataFusion's functions.
-const SYNONYMS: [(&str, &str); 7] = [
+const SYNONYMS: [(&str, &str); 9] = [
+    ("ceiling", "ceil"),
+    ("localtimestamp", "now"),
     ("collect", "array_agg"),
     ("every", "bool_and"),
     ("listagg", "string_agg"),
@@ -68,7 +70,11 @@ fn arguments(call: &mut Function) -> Vec<&mut Expr> {
     exprs.collect()
 }
 
-fn plain_call(name: &str, arguments: Vec<Expr>) -> Expr {
+pub(super) fn literal(text: &str) -> Expr {
+    Expr::value(Value::SingleQuotedString(text.to_owned()))
+}
+
+pub(super) fn plain_call(name: &str, arguments: Vec<Expr>) -> Expr {
     let args = arguments
         .into_iter()
         .map(|expr| FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)))
@@ -108,13 +114,14 @@ impl Resolver<'_> {
         let lower = ident.value.to_lowercase();
         let name = SYNONYMS.iter().find(|pair| pair.0 == lower).map_or(&*lower, |pair| pair.1);
         let mut given: Vec<Expr> = arguments(call).into_iter().map(|expr| expr.clone()).collect();
-        let literal = |text: &str| Expr::value(Value::SingleQuotedString(text.to_owned()));
+
         match (name, &given[..]) {
             ("mod", [left, right]) => {
                 let [left, right] =
                     [left, right].map(|side| Expr::Nested(side.clone().into()).into());
                 return Ok(Some(Expr::BinaryOp { left, op: BinaryOperator::Modulo, right }));
             }
+            ("dayofweek", [time]) => return Ok(Some(standard::day_of_week(time.clone()))),
             (_, [time]) if let Some((_, unit)) = DATE_PARTS.iter().find(|pair| pair.0 == name) => {
                 return Ok(Some(plain_call("date_part", vec![literal(unit), time.clone()])));
             }
@@ -146,6 +153,10 @@ impl Resolver<'_> {
             ("sum", [summand]) => {
                 **summand = self.call(Summand, given);
                 return Ok(Some(self.call(Total, vec![Expr::Function(call.clone())])));
+            }
+            ("min" | "max", [value]) => {
+                **value = self.call(Rank { keeps_text: true }, given);
+                return Ok(Some(self.call(Unrank, vec![Expr::Function(call.clone())])));
             }
             (_, [number, ..]) if NUMERIC.contains(&name) => {
                 **number = self.call(Numeric, vec![number.clone()])

@@ -9,7 +9,7 @@ use datafusion::sql::sqlparser::ast::{
 use planish_decode::Number;
 
 use super::scope::{Aliases, Found, Scope, missing};
-use super::{Outcome, Resolver, exact};
+use super::{Outcome, Resolver, exact, standard};
 use crate::error::Mistake;
 
 struct Visitor<'r, 'a> {
@@ -30,12 +30,20 @@ impl Resolver<'_> {
     /// The column that `idents` start with, and the fields that the rest name in it.
     fn column(&self, idents: &[Ident], aliases: Aliases) -> Outcome<Expr> {
         let scopes = || self.scopes.iter().rev();
-        for (scope, aliases) in
-            scopes().zip([aliases].into_iter().chain(std::iter::repeat(Aliases::None)))
-        {
-            let Some(Found { table, column, parts }) = scope.find(idents, aliases)? else {
-                continue;
+        let aliases = [aliases].into_iter().chain(std::iter::repeat(Aliases::None));
+        for (depth, (scope, aliases)) in scopes().zip(aliases).enumerate() {
+            let found = match scope.find_in_table(idents)? {
+                None => scope.find(idents, aliases)?,
+                found => found,
             };
+            let Some(Found { table, column, parts }) = found else { continue };
+            let mut outer = scopes().skip(depth + 1).map(|scope| scope.find_in_table(idents));
+            if table.is_none() && outer.any(|found| matches!(found, Ok(Some(_)))) {
+                let cause = format!(
+                    "`{column}` is a column and an outer table; give the table another name"
+                );
+                return Err(Mistake::at(idents[0].span.start, cause));
+            }
             let column = exact(&column, &idents[parts - 1]);
             let column = match table {
                 Some(table) => Expr::CompoundIdentifier(vec![exact(&table, &idents[0]), column]),
@@ -102,9 +110,11 @@ fn exact_number(digits: &str) -> Option<Expr> {
         number.significant_digits() <= 17
     };
     let precision = number.whole_digits() + number.scale();
+    let mut plain = Vec::new();
+    number.write(&mut plain);
     (!is_held && precision <= 76).then(|| Expr::Cast {
         kind: CastKind::Cast,
-        expr: Expr::value(Value::SingleQuotedString(digits.to_owned())).into(),
+        expr: Expr::value(Value::SingleQuotedString(String::from_utf8_lossy(&plain).into())).into(),
         data_type: DataType::Decimal(ExactNumberInfo::PrecisionAndScale(
             precision,
             number.scale() as i64,
@@ -154,12 +164,7 @@ impl VisitorMut for Visitor<'_, '_> {
             Expr::Value(literal) if let Value::Number(digits, _) = &literal.value => {
                 Ok(exact_number(digits))
             }
-            // In the standard, and in NiFi, FLOAT is as wide as DOUBLE.
-            Expr::Cast { data_type: float @ DataType::Float(_), .. } => {
-                *float = DataType::DoublePrecision;
-                Ok(None)
-            }
-            _ => Ok(None),
+            _ => standard::rewrite(expr),
         };
         flow(new.map(|new| new.into_iter().for_each(|new| *expr = new)))
     }

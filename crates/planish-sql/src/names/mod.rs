@@ -8,6 +8,7 @@ mod calls;
 mod exprs;
 mod from;
 mod scope;
+mod standard;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;

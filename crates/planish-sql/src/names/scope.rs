@@ -87,13 +87,19 @@ impl Scope {
         self.relations.iter().filter_map(|relation| Some((relation.name.as_deref()?, relation)))
     }
 
-    /// What the dotted name `idents` starts with.
+    /// The table and column that the dotted name `idents` starts with.
+    pub fn find_in_table(&self, idents: &[Ident]) -> Outcome<Option<Found>> {
+        let Some(relation) = only(&idents[0], self.tables())? else { return Ok(None) };
+        let found = prefix(&idents[1..], relation.columns())?;
+        Ok(found.map(|(column, parts)| Found {
+            table: relation.name.clone(),
+            column,
+            parts: parts + 1,
+        }))
+    }
+
+    /// The column or alias that it starts with.
     pub fn find(&self, idents: &[Ident], aliases: Aliases) -> Outcome<Option<Found>> {
-        if let Some(relation) = only(&idents[0], self.tables())?
-            && let Some((column, parts)) = prefix(&idents[1..], relation.columns())?
-        {
-            return Ok(Some(Found { table: relation.name.clone(), column, parts: parts + 1 }));
-        }
         let own = self
             .aliases
             .iter()

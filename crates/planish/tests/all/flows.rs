@@ -243,7 +243,27 @@ fn update_record_sets_fields_keys_and_whole_records() {
     let absent = plain()
         .then("get.success", "u", "UpdateRecord", json!({"/a/b": "x"}))
         .on(r#"{"a": {"b": "y"}} {"c": 1}"#);
-    absent.run("run flow.json").fails(1, "record 2, field `/a/b`: expected a record to set it in");
+    absent.run("run flow.json").fails(1, "record 2, field `/a/b`: expected a record that can hold");
+}
+
+#[test]
+fn a_sum_in_a_literal_leaves_a_number_a_number() {
+    let sum = "${field.value:plus(1)}";
+    let rows = rows("UpdateRecord", json!({"/n": sum, "/s": sum}), r#"{"n": 1, "s": "1"}"#);
+    assert_eq!(rows, json!([{"n": 2, "s": "2"}]));
+}
+
+#[test]
+fn a_writer_takes_times_as_milliseconds() {
+    let writer = by_schema(r#"{"name": "day", "type": "long"}, {"name": "now", "type": "long"}"#);
+    let query = "SELECT TIMESTAMP '1970-01-02 00:00:00' AS \"day\", CURRENT_TIMESTAMP AS \"now\" FROM FLOWFILE";
+    let flow = Flow::new(json!({}), writer).then(
+        "get.success",
+        "q",
+        "QueryRecord",
+        json!({"rows": query}),
+    );
+    assert_eq!(flow.on(r#"{"n": 1}"#).run("run flow.json").column("day"), json!([86_400_000]));
 }
 
 #[test]

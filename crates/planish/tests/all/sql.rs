@@ -281,3 +281,54 @@ fn the_shell_takes_statements_over_several_lines_and_goes_on_after_an_error() {
     ran.fails(2, "no column `nope`");
     assert_eq!(ran.stdout, b"{\"n\":3}\nFLOWFILE\n{\"n\":\"a;\\nb\"}\n");
 }
+
+#[test]
+fn patterns_are_the_standards() {
+    let query = r"SELECT 'Ann' SIMILAR TO '(A|B)%', 'Ann' SIMILAR TO 'A', 'Ann' NOT SIMILAR TO 'A.n',
+        'a_1' SIMILAR TO '[a-c]!_[^x]+' ESCAPE '!', 'a\b' LIKE 'a\b', 'A%' LIKE 'A!%' ESCAPE '!',
+        'Ab' LIKE 'A!%' ESCAPE '!', 'a\b' LIKE 'a' || '\_'";
+    assert_eq!(values(query), json!([[true, false, true, true, true, true, false, true]]));
+}
+
+#[test]
+fn casts_and_dates_are_as_nifi_has_them() {
+    let query = "SELECT CAST(1500 AS TIMESTAMP) = TIMESTAMP '1970-01-01 00:00:01.5',
+        CAST(TIMESTAMP '9999-12-31 00:00:00' AS BIGINT), EXTRACT(DOW FROM DATE '2022-07-17'),
+        CAST('Ann' AS VARCHAR(2)), FLOOR(9007199254740993), CEILING(1.5), 1.000000000000000001e2 > 100";
+    let expected =
+        json!([[true, 253_402_214_400_000_i64, 1, "An", 9_007_199_254_740_993_i64, 2.0, true]]);
+    assert_eq!(values(query), expected);
+}
+
+#[test]
+fn text_is_compared_with_any_number_by_its_digits() {
+    let query = "SELECT t > id, id * 5 > t, id > '1.5' FROM FLOWFILE";
+    assert_eq!(
+        values(query),
+        json!([[true, false, false], [true, true, true], [false, true, true]])
+    );
+}
+
+#[test]
+fn a_union_of_numbers_is_ordered_by_size() {
+    let union = r#"["null", "long", "double", "string"]"#;
+    let folder = input(r#"{"n": 10, "k": 9} {"n": -9.5, "k": -10} {"n": 100, "k": 1e2} {"n": null} {"n": 0} {"n": -9.55} {"n": 9.5}"#)
+        .with("s.avsc", record(&format!(r#"{{"name": "n", "type": {union}}}, {{"name": "k", "type": {union}, "default": null}}"#)));
+    let column = |query: &str| folder.sql("in.json --schema s.avsc", query).column("n");
+    assert_eq!(
+        column("SELECT n FROM FLOWFILE ORDER BY n"),
+        json!([-9.55, -9.5, 0, 9.5, 10, 100, null])
+    );
+    assert_eq!(column("SELECT min(n) || ' ' || max(n) AS n FROM FLOWFILE"), json!(["-9.55 100"]));
+    assert_eq!(column("SELECT n FROM FLOWFILE WHERE n > k"), json!([10, -9.5]));
+    let first =
+        "SELECT first_value(n) OVER (ORDER BY n DESC NULLS LAST) AS n FROM FLOWFILE LIMIT 1";
+    assert_eq!(column(first), json!(["100"]));
+}
+
+#[test]
+fn an_outer_table_may_not_be_named_as_an_inner_column() {
+    let query =
+        "SELECT id FROM FLOWFILE t WHERE EXISTS (SELECT 1 FROM FLOWFILE u WHERE u.id < t.id)";
+    orders().sql("in.json", query).fails(2, "`t` is a column and an outer table");
+}
