@@ -14,6 +14,7 @@ mod marks;
 pub mod path;
 mod selection;
 mod text;
+pub mod thrift;
 mod tree;
 mod types;
 

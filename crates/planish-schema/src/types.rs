@@ -20,12 +20,14 @@ pub struct Schema {
     pub times: TimeFormats,
     /// Whether it was learnt from records, so that its maps are only objects with many keys.
     pub is_inferred: bool,
+    /// The Thrift types that it stands for, if it was read from some.
+    pub thrift: Option<Arc<crate::thrift::Types>>,
 }
 
 impl Schema {
     /// A declared schema.
     pub fn new(records: Vec<Record>, root: RecordId) -> Self {
-        Self { records, root, times: TimeFormats::default(), is_inferred: false }
+        Self { records, root, times: TimeFormats::default(), is_inferred: false, thrift: None }
     }
 }
 
