@@ -8,13 +8,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{
-    Array, ArrayRef, BinaryArray, BooleanArray, ListArray, MapArray, StringArray, StructArray,
-    make_array, new_null_array,
+    Array, ArrayRef, BinaryArray, BooleanArray, ListArray, MapArray, RecordBatch,
+    RecordBatchOptions, StringArray, StructArray, make_array, new_null_array,
 };
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
-use arrow_schema::{ArrowError, DataType, FieldRef};
+use arrow_schema::{ArrowError, DataType, FieldRef, SchemaRef};
 
 use crate::coerce::Datum;
+
+/// A batch ends at about this many values, null or not. It bounds the memory that a few bytes of
+/// very sparse input can claim.
+pub const MAX_CELLS: usize = 2 << 20;
 
 /// The bits of a row's mark.
 pub const VALID: u8 = 1;
@@ -128,6 +132,7 @@ impl Bytes {
         outcome
     }
 
+    #[inline]
     pub fn push(&mut self, row: usize, value: &[u8]) {
         self.data.extend_from_slice(value);
         *cell(&mut self.lengths, row) = value.len() as u32;
@@ -156,6 +161,7 @@ impl Bytes {
         // SAFETY: the offsets are the sums of the lengths of what was appended, and there is one
         // for each row. A row is only kept once its record has been checked as UTF-8, and a value
         // is whole tokens of that record, whole characters from escapes, or text from the schema.
+        // Thrift's strings are checked one by one.
         #[allow(unsafe_code)]
         Ok(Arc::new(unsafe { StringArray::new_unchecked(offsets, data, nulls) }))
     }
@@ -243,6 +249,22 @@ impl<C, R> Builder<C, R> {
                 values.undo(entries);
             }
         }
+    }
+
+    /// As [`Self::finish`], for the struct that is a whole record.
+    pub fn finish_batch(
+        &mut self,
+        schema: &SchemaRef,
+        rows: usize,
+    ) -> Result<RecordBatch, ArrowError> {
+        self.marks.clear();
+        let Values::Struct(columns, _) = &mut self.values else {
+            unreachable!("the root is a record")
+        };
+        let arrays =
+            columns.iter_mut().map(|column| column.finish(rows)).collect::<Result<_, _>>()?;
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        RecordBatch::try_new_with_options(schema.clone(), arrays, &options)
     }
 
     /// Takes the first `rows` rows, which must be all that there are.

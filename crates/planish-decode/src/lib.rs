@@ -4,7 +4,7 @@
 //! [`Decoder`], which fills columns under a table of [`Rules`], or an [`Inferrer`], which learns a
 //! schema. Both try a record in one optimistic pass first. Whatever that pass does not expect
 //! (a duplicate key, a value that does not fit, bad syntax) makes it give up without a trace, and
-//! a plain second reading decides.
+//! a plain second reading decides. Thrift has a [`ThriftDecoder`], which fills the same columns.
 
 mod builder;
 mod coerce;
@@ -19,6 +19,7 @@ mod number;
 mod rules;
 mod run;
 mod temporal;
+mod thrift;
 
 pub use coerce::base64;
 pub use decoder::{Decoder, DefaultError};
@@ -30,3 +31,4 @@ pub use frame::{
 pub use infer::Inferrer;
 pub use number::Number;
 pub use rules::{Floats, Rules};
+pub use thrift::{Flaw, Protocol, ThriftDecoder};

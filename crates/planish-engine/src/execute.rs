@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use planish_decode::{Decoder, Records, Rules};
+use planish_decode::{Decoder, Records, Rules, ThriftDecoder};
 use planish_io::{
     Error, Input, Origins, Outlet, STACK_SIZE, Sink, Stopped, Worker, row_groups, run_parts,
 };
@@ -152,7 +152,13 @@ fn read_source<'a>(
     let framer = source.framer(job.is_lenient(node))?;
     let outgrown = layout.schema.is_inferred.then_some(outgrown);
     let (readers, _) = source.scan(&framer, &job.settings, layout.root.width()).run(|| {
-        let decoder = Decoder::new(layout, rules).map_err(Error::usage)?;
+        let decoder = match (source.format == InputFormat::Thrift)
+            .then(|| ThriftDecoder::new(layout))
+            .flatten()
+        {
+            Some(decoder) => Decoding::Thrift(decoder.into()),
+            None => Decoding::Json(Decoder::new(layout, rules).map_err(Error::usage)?.into()),
+        };
         Ok(Reader { pass, decoder, outgrown, notices: BTreeSet::new() })
     })?;
     let notices: BTreeSet<_> = readers.into_iter().flat_map(|reader| reader.notices).collect();
@@ -160,10 +166,15 @@ fn read_source<'a>(
     Ok(())
 }
 
+enum Decoding {
+    Json(Box<Decoder>),
+    Thrift(Box<ThriftDecoder>),
+}
+
 /// One thread's decoder.
 struct Reader<'a> {
     pass: Pass<'a>,
-    decoder: Decoder,
+    decoder: Decoding,
     /// Under an inferred schema: set when a record does not fit it.
     outgrown: Option<&'a AtomicBool>,
     notices: BTreeSet<String>,
@@ -171,7 +182,10 @@ struct Reader<'a> {
 
 impl<'a> Worker<'a> for Reader<'a> {
     fn records(&mut self) -> &mut dyn Records {
-        &mut self.decoder
+        match &mut self.decoder {
+            Decoding::Json(decoder) => &mut **decoder,
+            Decoding::Thrift(decoder) => &mut **decoder,
+        }
     }
 
     fn note(&mut self, input: &Input, note: &str) {
@@ -179,12 +193,16 @@ impl<'a> Worker<'a> for Reader<'a> {
     }
 
     fn take(&mut self, origins: &Origins, outlet: &Outlet<'_, 'a>) -> Result<(), Stopped> {
-        if let Some(outgrown) = self.outgrown.filter(|_| self.decoder.has_misfits()) {
+        let (has_misfits, batch) = match &mut self.decoder {
+            Decoding::Json(decoder) => (decoder.has_misfits(), decoder.finish()?),
+            Decoding::Thrift(decoder) => (false, decoder.finish()?),
+        };
+        if let Some(outgrown) = self.outgrown.filter(|_| has_misfits) {
             outgrown.store(true, Relaxed);
             let name = origins.reject(&origins.faults()[0]).input;
             let source = std::io::Error::other("it changed while it was being read");
             return Err(Error::Read { name, source }.into());
         }
-        self.pass.take(self.decoder.finish()?, Trace::Text(origins), outlet)
+        self.pass.take(batch, Trace::Text(origins), outlet)
     }
 }

@@ -40,6 +40,8 @@ pub enum InputFormat {
     Csv,
     /// Parquet.
     Parquet,
+    /// Thrift messages, in any protocol or in base64. They need a Thrift schema.
+    Thrift,
 }
 
 /// A type, and how values are made to fit it.
@@ -66,6 +68,7 @@ impl fmt::Display for InputFormat {
             Self::Json => "JSON",
             Self::Csv => "CSV",
             Self::Parquet => "Parquet",
+            Self::Thrift => "Thrift",
         })
     }
 }
@@ -125,7 +128,10 @@ impl Source {
             InputFormat::Parquet if typing.is_some() => {
                 Err(Error::usage("Parquet has its own type, which only a later step can change"))
             }
-            _ => Ok(Framer::csv(*max_record_size, lenient)),
+            InputFormat::Thrift => (typing.as_ref())
+.and_then(|typing| Framer::thrift(&typing.schema, *max_record_size, lenient))
+.ok_or_else(|| Error::usage("Thrift messages do not name their fields, so they need a .thrift or .jar --schema")),
+_ => Ok(Framer::csv(*max_record_size, lenient)),
         }
     }
 
@@ -162,6 +168,9 @@ impl Source {
             return Ok((Inferred { schema, notices: Vec::new() }, true));
         }
         let (framer, selection) = (self.framer(lenient)?, Arc::new(selection.clone()));
+        if let (InputFormat::Thrift, Some(typing)) = (self.format, &self.typing) {
+            return Ok((Inferred { schema: typing.schema.clone(), notices: Vec::new() }, true));
+        }
         let mut scan = self.scan(&framer, settings, 0);
         if samples {
             let size: u64 = self.inputs.iter().filter_map(Input::size).sum();

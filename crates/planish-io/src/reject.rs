@@ -18,6 +18,8 @@ pub struct Reject {
     pub record: u64,
     /// Its place, if the input is text.
     pub position: Option<Position>,
+    /// The byte at which it starts, from 0, in the input as uncompressed UTF-8 or Thrift.
+    pub offset: Option<u64>,
     /// The field, what was expected and what was found.
     pub cause: Cause,
     /// Its bytes; or of a row of Parquet, the columns that were read, as JSON.
@@ -31,8 +33,6 @@ pub struct Position {
     pub line: u64,
     /// The byte of that line at which it goes wrong, from 1.
     pub column: u64,
-    /// The byte at which it starts, from 0, in the input as uncompressed UTF-8.
-    pub offset: u64,
 }
 
 impl Reject {
@@ -73,7 +73,7 @@ impl Reject {
             count(|reject| Some(reject.record)),
             count(|reject| Some(reject.position?.line)),
             count(|reject| Some(reject.position?.column)),
-            count(|reject| Some(reject.position?.offset)),
+            count(|reject| reject.offset),
             text(|reject| Some(reject.cause.field.as_str()).filter(|field| !field.is_empty())),
             text(|reject| Some(&reject.cause.expected)),
             text(|reject| Some(&reject.cause.found)),
@@ -116,13 +116,17 @@ impl BadRecord {
 
 impl fmt::Display for BadRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Reject { input, record, position, cause, .. } = &self.reject;
+        let Reject { input, record, position, offset, cause, .. } = &self.reject;
         let Cause { field, expected, found } = cause;
         let field = if field.is_empty() { String::new() } else { format!(", field `{field}`") };
         let headline =
             format!("{input}: record {record}{field}: expected {expected}, found {found}");
         f.write_str(&printable(&headline))?;
-        let Some(Position { line, column, .. }) = position else { return Ok(()) };
+        let Some(Position { line, column, .. }) = position else {
+            return offset
+                .iter()
+                .try_for_each(|offset| write!(f, "\n --> the record starts at byte {offset}"));
+        };
         let margin = " ".repeat(line.to_string().len());
         let [before, after] = &self.excerpt;
         writeln!(f, "\n{margin}--> line {line}, column {column}")?;

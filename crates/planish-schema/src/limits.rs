@@ -3,6 +3,9 @@
 /// How many objects and arrays may be open at once in a record, the record included.
 pub const MAX_DEPTH: usize = 256;
 
+/// The same for the structs and containers of a Thrift message.
+pub const MAX_THRIFT_DEPTH: usize = 64;
+
 /// How many leaf columns a table may have.
 pub const MAX_COLUMNS: usize = 50_000;
 

@@ -22,12 +22,21 @@ pub struct Schema {
     pub is_inferred: bool,
     /// The Thrift types that it stands for, if it was read from some.
     pub thrift: Option<Arc<crate::thrift::Types>>,
+    /// How it shows their values.
+    pub thrift_view: crate::thrift::View,
 }
 
 impl Schema {
     /// A declared schema.
     pub fn new(records: Vec<Record>, root: RecordId) -> Self {
-        Self { records, root, times: TimeFormats::default(), is_inferred: false, thrift: None }
+        Self {
+            records,
+            root,
+            times: TimeFormats::default(),
+            is_inferred: false,
+            thrift: None,
+            thrift_view: Default::default(),
+        }
     }
 }
 

@@ -11,22 +11,18 @@ mod track;
 
 use std::cell::Cell;
 
-use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_array::RecordBatch;
 use arrow_schema::{ArrowError, SchemaRef};
 use fearless_simd::{Level, dispatch};
 use planish_schema::{Layout, RecordId, Scalar, Slot, Type, named, same_but_for_case};
 
 pub use compile::DefaultError;
 
-use crate::builder::{Builder, VALID, Values, cell};
+use crate::builder::{Builder, MAX_CELLS, VALID, Values, cell};
 use crate::conform::Conformer;
 use crate::json::Json;
 use crate::keys::Keys;
 use crate::{Cause, Records, Rules, Wanted, frame};
-
-/// A batch ends at about this many values, null or not. It bounds the memory that a few bytes of
-/// very sparse input can claim.
-const MAX_CELLS: usize = 2 << 20;
 
 type Node = Builder<Reading, Box<Object>>;
 
@@ -148,7 +144,7 @@ impl Decoder {
 
     /// Adds a row for `message`, which must be one record and nothing else.
     pub fn push(&mut self, message: &[u8]) -> Result<(), Cause> {
-        frame::read_message(message, self)
+        frame::read_message(message, self).map(|()| self.keep())
     }
 
     /// Whether a well-formed record has broken the schema since the last batch was taken.
@@ -161,14 +157,7 @@ impl Decoder {
         let rows = std::mem::take(&mut self.rows);
         self.context.cells.set(0);
         self.has_misfits = false;
-        self.root.marks.clear();
-        let Values::Struct(columns, _) = &mut self.root.values else {
-            unreachable!("the root is a record")
-        };
-        let arrays =
-            columns.iter_mut().map(|column| column.finish(rows)).collect::<Result<_, _>>()?;
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        RecordBatch::try_new_with_options(self.schema.clone(), arrays, &options)
+        self.root.finish_batch(&self.schema, rows)
     }
 }
 

@@ -1,5 +1,5 @@
 //! Finds the records in JSON text: one a line, concatenated, indented, in an array, or inside a
-//! wrapping document. [`csv`] does the same for rows.
+//! wrapping document. [`csv`] does the same for rows, and [`thrift`] for messages.
 //!
 //! Framing can pause between any two records and go on from a [`State`], so text may come in
 //! chunks. Where a record ends depends on syntax alone, never on a schema or on where the chunks
@@ -9,11 +9,12 @@ mod csv;
 mod cut;
 mod record;
 mod recover;
+mod thrift;
 mod walk;
 
 use std::sync::Arc;
 
-use planish_schema::{Path, Step};
+use planish_schema::{Path, Schema, Step};
 
 pub use csv::Wanted;
 pub use cut::Cut;
@@ -22,6 +23,7 @@ pub(crate) use record::read_message;
 use crate::json::Json;
 use crate::json::scan::byte_at;
 use crate::json::syntax::skip;
+use crate::thrift::{Flaw, Protocol, Shapes};
 use crate::{Cause, Fault, Span};
 
 /// How many faults are gathered before they must be taken.
@@ -39,6 +41,16 @@ pub trait Records {
     /// Under which key and in what form the CSV column `name` of `header` is read, if it is.
     fn column(&self, _name: &str, _header: &[String]) -> Option<(String, Wanted)> {
         None
+    }
+
+    /// Reads the Thrift message at `start`, and returns its end.
+    fn read_thrift(
+        &mut self,
+        protocol: Protocol,
+        bytes: &[u8],
+        start: usize,
+    ) -> Result<usize, Box<Flaw>> {
+        protocol.skip(bytes, start)
     }
 
     /// Makes the last reading count.
@@ -95,6 +107,8 @@ pub struct Findings {
     pub count: u64,
     /// What the user should be told.
     pub notes: Vec<&'static str>,
+    /// Whether the input has no lines.
+    pub is_binary: bool,
 }
 
 impl Findings {
@@ -104,6 +118,7 @@ impl Findings {
         self.faults.clear();
         self.notes.clear();
         self.count = 0;
+        self.is_binary = false;
     }
 
     fn note(&mut self, note: &'static str) {
@@ -133,12 +148,13 @@ pub enum Halt {
 pub struct State {
     open: Vec<walk::Container>,
     header: Option<Arc<csv::Header>>,
+    encoding: Option<thrift::Encoding>,
 }
 
 impl State {
     /// Whether this is between two documents.
-    pub fn is_top_level(&self) -> bool {
-        self.open.is_empty() && self.header.is_none()
+    fn is_top_level(&self) -> bool {
+        self.open.is_empty()
     }
 }
 
@@ -155,11 +171,18 @@ pub struct RecordsPathError(String);
 pub struct Framer {
     /// From a document to its records.
     steps: Vec<Step>,
-    is_csv: bool,
+    syntax: Syntax,
     /// The size of the largest good record, in bytes.
     pub max_record_size: usize,
     /// Whether to go on after a bad record.
     pub lenient: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Syntax {
+    Json,
+    Csv,
+    Thrift(Arc<Shapes>),
 }
 
 impl Framer {
@@ -177,17 +200,27 @@ impl Framer {
             steps.map(<[_]>::to_vec).ok_or_else(|| RecordsPathError(path.to_string()))
         };
         let steps = records.map(steps).transpose()?.unwrap_or_default();
-        Ok(Self { steps, is_csv: false, max_record_size, lenient })
+        Ok(Self { steps, syntax: Syntax::Json, max_record_size, lenient })
     }
 
     /// Takes the rows under a header for the records.
     pub fn csv(max_record_size: usize, lenient: bool) -> Self {
-        Self { steps: Vec::new(), is_csv: true, max_record_size, lenient }
+        Self { steps: Vec::new(), syntax: Syntax::Csv, max_record_size, lenient }
+    }
+
+    /// Takes Thrift messages for the records, if `schema` is of Thrift types.
+    pub fn thrift(schema: &Schema, max_record_size: usize, lenient: bool) -> Option<Self> {
+        let syntax = Syntax::Thrift(Shapes::new(schema)?.into());
+        Some(Self { steps: Vec::new(), syntax, max_record_size, lenient })
     }
 
     /// Guesses where `bytes` can be cut between two records. `window` should span a few of them.
     pub fn find_cut(&self, bytes: &[u8], window: usize) -> Option<Cut> {
-        if self.is_csv { csv::find_cut(bytes) } else { cut::find_cut(bytes, window) }
+        match &self.syntax {
+            Syntax::Json => cut::find_cut(bytes, window),
+            Syntax::Csv => csv::find_cut(bytes),
+            Syntax::Thrift(shapes) => thrift::find_cut(shapes, bytes, window),
+        }
     }
 
     /// Reads `text` from `at`, where it is in `state`. Both are moved on to where it pauses.
@@ -199,9 +232,12 @@ impl Framer {
         records: &mut dyn Records,
         findings: &mut Findings,
     ) -> Halt {
-        if self.is_csv {
-            return csv::read(self, text, at, state, records, findings);
+        match &self.syntax {
+            Syntax::Json => walk::Walk::new(self, text, at, state, records, findings).run(),
+            Syntax::Csv => csv::read(self, text, at, state, records, findings),
+            Syntax::Thrift(shapes) => {
+                thrift::read(self, shapes, text, at, state, records, findings)
+            }
         }
-        walk::Walk::new(self, text, at, state, records, findings).run()
     }
 }

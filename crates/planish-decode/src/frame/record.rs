@@ -49,8 +49,8 @@ pub(super) fn check(
     records.read(value).inspect_err(|_| records.abandon())
 }
 
-/// Has `records` read and keep a message that holds one record and nothing else.
-pub(crate) fn read_message(message: &[u8], records: &mut impl Records) -> Result<(), Cause> {
+/// Has `records` read a message that holds one record and nothing else.
+pub(crate) fn read_message(message: &[u8], records: &mut dyn Records) -> Result<(), Cause> {
     let text = &message[skip_space(message, 0)..];
     let invalid = Utf8::new(text, 0).first_invalid(text, 0..text.len());
     let is_whole = |end| skip_space(text, end) == text.len();
@@ -63,6 +63,5 @@ pub(crate) fn read_message(message: &[u8], records: &mut impl Records) -> Result
         }
         check(&text[..end], invalid, records).map_err(|(_, cause)| cause)?;
     }
-    records.keep();
     Ok(())
 }

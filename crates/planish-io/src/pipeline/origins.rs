@@ -54,11 +54,11 @@ impl<'a> Origins<'a> {
         Reject {
             input: self.inputs[piece.input].name().to_owned(),
             record: piece.place.records + fault.span.ordinal - piece.first_ordinal + 1,
-            position: Some(Position {
+            position: (!self.findings.is_binary).then(|| Position {
                 line: place.newlines + 1,
                 column: place.offset - place.line_start + 1,
-                offset: piece.place.offset + (fault.span.start - piece.start) as u64,
             }),
+            offset: Some(piece.place.offset + (fault.span.start - piece.start) as u64),
             cause: fault.cause.clone(),
             bytes: buffer[fault.span.range()].to_vec(),
         }

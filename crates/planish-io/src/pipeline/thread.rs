@@ -184,7 +184,7 @@ fn pass_on(
     if !unread.is_empty() {
         unread.reserve_exact(wanted - unread.len().min(wanted) + shared.scan.chunk_size);
     }
-    if end.at == stop && !end.state.is_top_level() {
+    if end.at == stop && end.state != State::default() {
         *shared.cut_state.lock() = Some(end.state.clone());
     }
     shared.relay.pass(Baton { place, state: end.state, unread, wanted });

@@ -2,4 +2,4 @@
 
 mod types;
 
-pub use types::{Constant, Enumeration, Member, Need, Struct, Types, Wire};
+pub use types::{Constant, Enumeration, Member, Need, Struct, Types, View, Wire};

@@ -109,25 +109,58 @@ pub enum Constant {
     Struct(Vec<(usize, Constant)>),
 }
 
+/// How the values of a message appear in a record.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum View {
+    /// A bool is a boolean, an enum its name, and binary bytes.
+    #[default]
+    Plain,
+    /// As Druid has them: a bool is 1 or 0, an enum its number, and binary UTF-8 text.
+    Druid,
+}
+
 impl From<Types> for Schema {
     fn from(types: Types) -> Self {
+        types.into_schema(View::Plain)
+    }
+}
+
+impl Types {
+    /// The records that Druid makes of such messages. It fills Java objects, in which a number
+    /// cannot be absent unless it is optional.
+    pub fn into_druid_schema(mut self) -> Schema {
+        for member in self.structs.iter_mut().flat_map(|own| &mut own.members) {
+            let zero = match member.ty {
+                Wire::Bool | Wire::I8 | Wire::I16 | Wire::I32 | Wire::I64 => Constant::Integer(0),
+                Wire::Double => Constant::Double(0.0),
+                _ => continue,
+            };
+            let default = member.default.take().unwrap_or(zero);
+            member.default = (member.need != Need::Optional).then_some(default);
+        }
+        self.into_schema(View::Druid)
+    }
+
+    fn into_schema(self, view: View) -> Schema {
         let field = |member: &Member| {
             let nullable = member.need != Need::Required;
-            Field::new(&member.name, Slot { ty: member.ty.to_type(), nullable })
+            Field::new(&member.name, Slot { ty: member.ty.to_type(view), nullable })
         };
         let record = |own: &Struct| Record {
             name: Some(own.name.clone()),
             fields: own.members.iter().map(field).collect(),
         };
-        let schema = Self::new(types.structs.iter().map(record).collect(), types.root);
-        Self { thrift: Some(types.into()), ..schema }
+        let schema = Schema::new(self.structs.iter().map(record).collect(), self.root);
+        Schema { thrift: Some(self.into()), thrift_view: view, ..schema }
     }
 }
 
 impl Wire {
-    fn to_type(&self) -> Type {
-        let inner = |wire: &Self| Slot { ty: wire.to_type(), nullable: false }.into();
+    fn to_type(&self, view: View) -> Type {
+        let inner = |wire: &Self| Slot { ty: wire.to_type(view), nullable: false }.into();
         Type::Scalar(match self {
+            Self::Bool | Self::Enum(_) if view == View::Druid => Scalar::Int64,
+            Self::Binary if view == View::Druid => Scalar::Text,
             Self::Bool => Scalar::Boolean,
             Self::I8 | Self::I16 | Self::I32 => Scalar::Int32,
             Self::I64 => Scalar::Int64,

@@ -30,8 +30,8 @@ pub(super) fn extension(path: &Path, skip: usize) -> Option<String> {
     name.split_once('.')?.1.rsplit('.').nth(skip).map(str::to_owned)
 }
 
-/// The format that the names of `inputs` stand for.
-pub(super) fn format_of(inputs: &[Input]) -> Result<InputFormat, Error> {
+/// The format that the names of `inputs` stand for. `usual` is that of a name that says nothing.
+pub(super) fn format_of(inputs: &[Input], usual: InputFormat) -> Result<InputFormat, Error> {
     let mut first: Option<(InputFormat, &str)> = None;
     for name in inputs.iter().map(Input::name) {
         let is_compressed = matches!(extension(name.as_ref(), 0).as_deref(), Some("gz" | "zst"));
@@ -43,7 +43,8 @@ pub(super) fn format_of(inputs: &[Input]) -> Result<InputFormat, Error> {
                     "{name}: .{other} input is not supported; --format json reads it as plain JSON"
                 )));
             }
-            _ => InputFormat::Json,
+            Some("json" | "ndjson" | "jsonl") => InputFormat::Json,
+            _ => usual,
         };
         let (own, other) = *first.get_or_insert((format, name));
         if own != format {
@@ -52,5 +53,5 @@ pub(super) fn format_of(inputs: &[Input]) -> Result<InputFormat, Error> {
             )));
         }
     }
-    Ok(first.map(|first| first.0).unwrap_or_default())
+    Ok(first.map_or(usual, |first| first.0))
 }

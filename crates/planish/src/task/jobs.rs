@@ -124,8 +124,10 @@ impl Task {
         if self.mode == Mode::Validate && schema.is_none() {
             return Err(Error::usage("validate needs a schema"));
         }
+        let is_thrift = schema.as_ref().is_some_and(|schema| schema.thrift.is_some());
+        let usual = if is_thrift { InputFormat::Thrift } else { InputFormat::Json };
         let mut source = Source {
-            format: self.format.map_or_else(|| format_of(&inputs), Ok)?,
+            format: self.format.map_or_else(|| format_of(&inputs, usual), Ok)?,
             records: self.records.as_deref().map(str::parse).transpose()?,
             typing: schema.map(|schema| Typing { schema, rules: self.rules }),
             max_record_size: self.max_record_size,
@@ -163,7 +165,7 @@ impl Task {
             inputs if self.describes_tables => self.described(inputs)?,
             inputs => {
                 let source = Source {
-                    format: format_of(&inputs)?,
+                    format: format_of(&inputs, InputFormat::Json)?,
                     max_record_size: self.max_record_size,
                     ..Source::new(inputs)
                 };

@@ -160,6 +160,7 @@ enum FormatName {
     #[value(alias = "tsv")]
     Csv,
     Parquet,
+    Thrift,
 }
 
 #[derive(Args)]
@@ -335,6 +336,7 @@ impl Reading {
             FormatName::Json => InputFormat::Json,
             FormatName::Csv => InputFormat::Csv,
             FormatName::Parquet => InputFormat::Parquet,
+            FormatName::Thrift => InputFormat::Thrift,
         });
         task = format.into_iter().fold(task, Task::format);
         self.bad.apply(self.records.iter().fold(task, Task::records))
