@@ -4,9 +4,10 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use arrow_array::RecordBatch;
 use planish_decode::{Decoder, Records, Rules, ThriftDecoder};
 use planish_io::{
-    Error, Input, Origins, Outlet, STACK_SIZE, Sink, Stopped, Worker, row_groups, run_parts,
+    Error, Input, Origins, Outlet, STACK_SIZE, Sink, Stopped, Worker, avro_blocks, row_groups, run_parts,
 };
 use planish_schema::Layout;
 
@@ -15,7 +16,7 @@ use crate::job::Work;
 use crate::pass::{Pass, Passes};
 use crate::plan::{Operator, Plan};
 use crate::trace::Trace;
-use crate::{Feeds, InputFormat, Summary};
+use crate::{Feeds, InputFormat, Settings, Summary};
 
 /// `sinks` has one for each stage that writes. `outgrown` is set if some record does not fit an
 /// inferred schema, or was never read.
@@ -133,21 +134,15 @@ fn read_source<'a>(
     let (job, node) = (&passes.plan.job, passes.plan.stages[stage].node);
     let Work::Source(source) = &job.nodes[node].work else { return Ok(()) };
     let pass = passes.from(stage);
-    if source.format == InputFormat::Parquet {
-        let (groups, schema) = (row_groups(&source.inputs, &job.settings.progress), layout.arrow());
-        return run_parts(groups, job.settings.threads(), |group, outlet| {
-            let mut first = group.first_row;
-            for batch in group.read(&schema)? {
-                let batch = &batch?;
-                pass.take(
-                    batch.clone(),
-                    Trace::Stored { input: group.input, first, batch },
-                    outlet,
-                )?;
-                first += batch.num_rows() as u64;
-            }
-            Ok(())
-        });
+    let (Settings { progress, .. }, threads, schema) = (&job.settings, job.settings.threads(), layout.arrow());
+    match source.format {
+        InputFormat::Parquet => return run_parts(row_groups(&source.inputs, progress), threads, |group, outlet| {
+            take_stored(pass, group.input, group.first_row, group.read(&schema)?, outlet)
+        }),
+        InputFormat::Avro => return run_parts(avro_blocks(&source.inputs, progress), threads, |blocks, outlet| {
+            take_stored(pass, blocks.input, blocks.first_row, blocks.read(&schema), outlet)
+        }),
+        _ => {}
     }
     let framer = source.framer(job.is_lenient(node))?;
     let outgrown = layout.schema.is_inferred.then_some(outgrown);
@@ -163,6 +158,16 @@ fn read_source<'a>(
     })?;
     let notices: BTreeSet<_> = readers.into_iter().flat_map(|reader| reader.notices).collect();
     passes.summary.lock().notices.extend(notices);
+    Ok(())
+}
+
+/// Passes on rows of a file that stores its own type, from the row `first`.
+fn take_stored<'a>(pass: Pass<'a>, input: &Input, mut first: u64, batches: impl Iterator<Item = Result<RecordBatch, Error>>, outlet: &Outlet<'_, 'a>) -> Result<(), Stopped> {
+    for batch in batches {
+        let batch = &batch?;
+        pass.take(batch.clone(), Trace::Stored { input, first, batch }, outlet)?;
+        first += batch.num_rows() as u64;
+    }
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use planish_schema::{ColumnKind, Members, Schema, printable};
 
 use crate::job::{Node, Work};
 use crate::plan::Operator;
-use crate::{Flatten, InputFormat, Job, Ports, Source, Step, Typing};
+use crate::{Flatten, Job, Ports, Source, Step, Typing};
 
 impl Job {
     /// The sources and steps as they were added. No data is read.
@@ -166,7 +166,7 @@ fn describe_source(source: &Source) -> String {
     }
     match &source.typing {
         Some(typing) => text + ", " + &describe_typing(typing),
-        None if source.format == InputFormat::Parquet => text,
+        None if source.format.has_own_type() => text,
         None => text + ", with an inferred schema",
     }
 }

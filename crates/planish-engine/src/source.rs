@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use planish_decode::{Framer, Inferrer, Records, Rules};
-use planish_io::{Error, Input, Origins, Outlet, Scan, Stopped, Worker, parquet_fields};
+use planish_io::{Error, Input, Origins, Outlet, Scan, Stopped, Worker, avro_schema, parquet_fields};
 use planish_schema::limits::{DEFAULT_MAX_RECORD_SIZE, MAX_RECORD_SIZE_CEILING};
 use planish_schema::{Layout, Path, Scalar, Schema, Selection, TimeFormats, Type};
 
@@ -19,7 +19,7 @@ pub struct Source {
     pub format: InputFormat,
     /// Where the records are in each JSON document, if they are not the documents themselves.
     pub records: Option<Path>,
-    /// Their type. Without one, it is inferred from all of them. Parquet has its own.
+    /// Their type. Without one, it is inferred from all of them. Parquet and Avro have their own.
     pub typing: Option<Typing>,
     /// Whether every field is checked, and not only those that some step reads.
     pub is_validated: bool,
@@ -40,7 +40,9 @@ pub enum InputFormat {
     Csv,
     /// Parquet.
     Parquet,
-    /// Thrift messages, in any protocol or in base64. They need a Thrift schema.
+    /// Avro container files.
+Avro,
+/// Thrift messages, in any protocol or in base64. They need a Thrift schema.
     Thrift,
 }
 
@@ -62,13 +64,18 @@ pub struct Inferred {
     pub notices: Vec<String>,
 }
 
+impl InputFormat {
+/// Whether a file stores the type of its records.
+pub fn has_own_type(self) -> bool { matches!(self, Self::Parquet | Self::Avro) }
+}
+
 impl fmt::Display for InputFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Json => "JSON",
             Self::Csv => "CSV",
             Self::Parquet => "Parquet",
-            Self::Thrift => "Thrift",
+            Self::Avro => "Avro", Self::Thrift => "Thrift",
         })
     }
 }
@@ -97,7 +104,7 @@ impl Source {
     /// Learns the type of the good records, whatever type is declared. A bad record is an error
     /// unless `lenient`.
     pub fn infer(&mut self, settings: &Settings, lenient: bool) -> Result<Inferred, Error> {
-        if lenient || self.format == InputFormat::Parquet {
+        if lenient || self.format.has_own_type() {
             self.make_repeatable(settings)?;
         }
         let (inferred, _) = self.learn(settings, lenient, &Selection::All, false)?;
@@ -125,8 +132,8 @@ impl Source {
             _ if records.is_some() => {
                 Err(Error::usage(format!("{format} has no path to its records")))
             }
-            InputFormat::Parquet if typing.is_some() => {
-                Err(Error::usage("Parquet has its own type, which only a later step can change"))
+            _ if format.has_own_type() && typing.is_some() => {
+Err(Error::usage(format!("{format} has its own type, which only a later step can change")))
             }
             InputFormat::Thrift => (typing.as_ref())
 .and_then(|typing| Framer::thrift(&typing.schema, *max_record_size, lenient))
@@ -163,8 +170,8 @@ _ => Ok(Framer::csv(*max_record_size, lenient)),
         selection: &Selection,
         samples: bool,
     ) -> Result<(Inferred, bool), Error> {
-        if self.format == InputFormat::Parquet {
-            let schema = Schema::from_arrow(&parquet_fields(&self.inputs)?).into();
+        if self.format.has_own_type() {
+let schema = match self.format { InputFormat::Avro => avro_schema(&self.inputs)?, _ => Schema::from_arrow(&parquet_fields(&self.inputs)?).into() };
             return Ok((Inferred { schema, notices: Vec::new() }, true));
         }
         let (framer, selection) = (self.framer(lenient)?, Arc::new(selection.clone()));

@@ -4,15 +4,17 @@
 //! the way: decode it, shape it, and encode it for a [`Sink`], while it is still in that core's
 //! cache. What remains to be done in input order, such as the write itself, is a [`Delivery`].
 
+mod avro;
 pub mod columns;
 mod error;
 mod input;
 mod output;
 mod pipeline;
 mod reject;
+pub mod thrift;
 
 pub use error::Error;
-pub use input::{Input, Progress, RowGroup, locate, parquet_fields, read_text, row_groups};
+pub use input::{Blocks, Input, Progress, RowGroup, avro_blocks, avro_schema, locate, parquet_fields, read_text, row_groups};
 pub use output::{
     Cells, Format, JsonStyle, Options, PendingFile, Scratch, Sink, Target, discard_pending_files,
     dynamic_as_text, text_schema,

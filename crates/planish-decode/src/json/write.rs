@@ -113,6 +113,12 @@ pub fn decimal(unscaled: i128, scale: usize, out: &mut Vec<u8>) {
     }
 }
 
+/// Appends a UUID in the 8-4-4-4-12 form.
+pub fn uuid(bytes: [u8; 16], out: &mut Vec<u8>) {
+    let digits = format!("{:032x}", u128::from_be_bytes(bytes));
+    out.extend([0..8, 8..12, 12..16, 16..20, 20..32].map(|at| &digits[at]).join("-").bytes());
+}
+
 /// Appends `bytes` in padded base64.
 pub fn base64(bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(base64::prelude::BASE64_STANDARD.encode(bytes).as_bytes());

@@ -35,13 +35,8 @@ impl Shapes {
                     None => write::integer(number, out),
                 }
             }
-            (Wire::Uuid, _) => {
-                let digits = format!("{:032x}", u128::from_be_bytes(reader.array()?));
-                out.extend(
-                    [0..8, 8..12, 12..16, 16..20, 20..32].map(|at| &digits[at]).join("-").bytes(),
-                );
-            }
-            (Wire::Struct(_) | Wire::List(_) | Wire::Set(_) | Wire::Map(..), _) => {
+            (Wire::Uuid, _) => write::uuid(reader.array()?, out),
+(Wire::Struct(_) | Wire::List(_) | Wire::Set(_) | Wire::Map(..), _) => {
                 let start = out.len();
                 self.json(reader, code, ty, out)?;
                 if out.len() - start > MAX_NESTED_KEY {

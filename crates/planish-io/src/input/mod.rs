@@ -1,8 +1,10 @@
 //! Where bytes come from, and how they become UTF-8 text.
 
+mod avro;
 mod compression;
 mod locate;
 mod parquet;
+mod stored;
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
@@ -10,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+pub use avro::{Blocks, avro_blocks, avro_schema};
 use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use locate::locate;

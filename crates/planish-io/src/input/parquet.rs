@@ -1,66 +1,27 @@
 //! Parquet files as one table. Only the selected leaves are read, a row group to a thread.
 
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, StructArray};
-use arrow_schema::{DataType, Field, Fields, SchemaRef};
+use arrow_schema::{DataType, Fields, SchemaRef};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use parquet::file::reader::{ChunkReader, Length};
-use planish_schema::{is_always_null, list_of, map_of};
 
+use super::stored::{guarded, merged_fields};
 use super::{Input, Progress, Seekable};
-use crate::columns::{batch, fit_struct, usual_field};
-use crate::{Error, text_schema};
+use crate::columns::{batch, fit_struct};
+use crate::Error;
 
 /// About how many bytes a batch holds.
 const BATCH_BYTES: i64 = 2 << 20;
 
 /// The columns that the files have between them, by name.
 pub fn parquet_fields(inputs: &[Input]) -> Result<Fields, Error> {
-    let mut all: Option<Fields> = None;
-    for input in inputs {
-        let schema = text_schema(open(input)?.1.schema());
-        let fields: Fields = schema.fields().iter().map(|field| usual_field(field)).collect();
-        let merged = all.map_or(Ok(fields.clone()), |all| merge_fields(&all, &fields));
-        all = Some(merged.map_err(|cause| input.error(io::Error::other(cause)))?);
-    }
-    Ok(all.unwrap_or_default())
-}
-
-fn merge_fields(ours: &Fields, theirs: &Fields) -> Result<Fields, String> {
-    if ours == theirs {
-        return Ok(ours.clone());
-    }
-    let new = theirs.iter().filter(|field| ours.find(field.name()).is_none());
-    let merged = ours.iter().chain(new).map(|field| {
-        match (ours.find(field.name()), theirs.find(field.name())) {
-            (Some((_, ours)), Some((_, theirs))) => merge(ours, theirs),
-            _ => Ok((**field).clone().with_nullable(true)),
-        }
-    });
-    merged.collect()
-}
-
-fn merge(ours: &Field, theirs: &Field) -> Result<Field, String> {
-    use DataType::*;
-    let data_type = match (ours.data_type(), theirs.data_type()) {
-        _ if is_always_null(ours) => return Ok(theirs.clone().with_nullable(true)),
-        (same, other) if same == other || is_always_null(theirs) => same.clone(),
-        (Int32 | Int64, Int32 | Int64) => Int64,
-        (Int32 | Float32 | Float64, Int32 | Float32 | Float64) => Float64,
-        (Struct(a), Struct(b)) => Struct(merge_fields(a, b)?),
-        (List(a), List(b)) => list_of("", merge(a, b)?).data_type().clone(),
-        (Map(a, _), Map(b, _)) if let (Struct(a), Struct(b)) = (a.data_type(), b.data_type()) => {
-            map_of("", merge(&a[1], &b[1])?).data_type().clone()
-        }
-        (a, b) => return Err(format!("`{}` is {b} here, and {a} in an earlier file", ours.name())),
-    };
-    Ok(Field::new(ours.name(), data_type, ours.is_nullable() || theirs.is_nullable()))
+merged_fields(inputs, |input| Ok(open(input)?.1.schema().clone()))
 }
 
 /// One row group.
@@ -116,7 +77,7 @@ impl RowGroup<'_> {
         &self,
         schema: &SchemaRef,
     ) -> Result<impl Iterator<Item = Result<RecordBatch, Error>>, Error> {
-        let mut reader = guarded(self.input, || {
+        let mut reader = guarded(self.input, "Parquet", || {
             let mut leaves = Vec::new();
             let whole = DataType::Struct(self.metadata.schema().fields().clone());
             select(&whole, Some(&DataType::Struct(schema.fields().clone())), &mut leaves);
@@ -139,7 +100,7 @@ impl RowGroup<'_> {
             let rows = fit_struct(&StructArray::from(read), schema.fields())?;
             batch(schema, rows.columns().to_vec(), arrow_array::Array::len(&rows)).map(Some)
         };
-        Ok(std::iter::from_fn(move || guarded(self.input, &mut next).transpose()))
+        Ok(std::iter::from_fn(move || guarded(self.input, "Parquet", &mut next).transpose()))
     }
 }
 
@@ -179,18 +140,8 @@ fn select(stored: &DataType, wanted: Option<&DataType>, leaves: &mut Vec<bool>) 
 fn open(input: &Input) -> Result<(Stored, ArrowReaderMetadata), Error> {
     let file = input.seekable().map_err(|error| input.error(error))?;
     let file = Stored { file: Arc::new(Mutex::new(file)), at: 0, size: input.size().unwrap_or(0) };
-    let metadata = guarded(input, || ArrowReaderMetadata::load(&file, Default::default()))?;
+    let metadata = guarded(input, "Parquet", || ArrowReaderMetadata::load(&file, Default::default()))?;
     Ok((file, metadata))
-}
-
-/// The `parquet` crate panics on some damaged files.
-fn guarded<T, E: ToString>(input: &Input, read: impl FnOnce() -> Result<T, E>) -> Result<T, Error> {
-    let cause = match catch_unwind(AssertUnwindSafe(read)) {
-        Ok(Ok(value)) => return Ok(value),
-        Ok(Err(error)) => error.to_string(),
-        Err(_) => "its parts do not agree".to_owned(),
-    };
-    Err(input.error(io::Error::other(format!("it cannot be read as Parquet: {cause}"))))
 }
 
 /// A position in a file that several threads read.

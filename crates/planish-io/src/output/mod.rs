@@ -1,5 +1,6 @@
 //! Where rows go, and in what form.
 
+mod avro;
 mod cells;
 mod csv;
 mod dynamic;
@@ -49,7 +50,9 @@ pub enum Format {
     Parquet,
     /// The Arrow IPC file format.
     Arrow,
-    /// Aligned columns for people to read.
+    /// An Avro container file, with Snappy.
+Avro,
+/// Aligned columns for people to read.
     Table,
     /// Bad records as they stood in the input, or the lines of one text column.
     Raw,
@@ -70,13 +73,13 @@ pub struct Options {
 
 impl Format {
     /// Each format with its name and its files' extensions.
-    const ALL: [(Self, &str, &[&str]); 6] = [
+    const ALL: [(Self, &str, &[&str]); 7] = [
         (Self::Ndjson, "ndjson", &["ndjson", "jsonl"]),
         (Self::Json, "json", &["json"]),
         (Self::Csv, "csv", &["csv"]),
         (Self::Parquet, "parquet", &["parquet", "pq"]),
         (Self::Arrow, "arrow", &["arrow", "feather", "ipc"]),
-        (Self::Table, "table", &["txt"]),
+        (Self::Avro, "avro", &["avro"]),(Self::Table, "table", &["txt"]),
     ];
 
     /// The names of the formats.
@@ -110,7 +113,7 @@ impl Format {
 
     /// Whether it is no text, and so not fit for a terminal.
     pub fn is_binary(self) -> bool {
-        matches!(self, Self::Parquet | Self::Arrow)
+        matches!(self, Self::Parquet | Self::Arrow | Self::Avro)
     }
 
     /// Starts writing a table of `schema` to `target`. A file takes its name only when the
@@ -129,7 +132,8 @@ impl Format {
             Self::Csv => Staged::start(name, csv::start(out, schema, options.exact_csv)),
             Self::Parquet => Staged::start(name, parquet::start(out, schema)),
             Self::Arrow => Staged::start(name, ipc::start(out, schema)),
-            Self::Table => Staged::start(name, table::start(out, schema, target.terminal_width())),
+            Self::Avro => Staged::start(name, avro::start(out, schema)),
+Self::Table => Staged::start(name, table::start(out, schema, target.terminal_width())),
             Self::Raw => Staged::start(name, Ok((raw::RawEncoder, out))),
         }?;
         Ok((sink, pending))

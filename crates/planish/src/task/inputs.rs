@@ -38,7 +38,8 @@ pub(super) fn format_of(inputs: &[Input], usual: InputFormat) -> Result<InputFor
         let format = match extension(name.as_ref(), is_compressed.into()).as_deref() {
             Some("csv" | "tsv") => InputFormat::Csv,
             Some("parquet" | "pq") => InputFormat::Parquet,
-            Some(other @ ("geojson" | "avro" | "arrow")) => {
+            Some("avro") => InputFormat::Avro,
+Some(other @ ("geojson" | "arrow")) => {
                 return Err(Error::usage(format!(
                     "{name}: .{other} input is not supported; --format json reads it as plain JSON"
                 )));

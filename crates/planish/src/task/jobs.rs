@@ -133,7 +133,7 @@ impl Task {
             max_record_size: self.max_record_size,
             ..Source::new(inputs)
         };
-        let retyping = source.typing.take_if(|_| source.format == InputFormat::Parquet);
+        let retyping = source.typing.take_if(|_| source.format.has_own_type());
         Ok(Table { source, retyping })
     }
 
@@ -175,7 +175,7 @@ impl Task {
         if is_reread {
             let source = &mut table.source;
             source.make_repeatable(&self.settings)?;
-            if source.typing.is_none() && source.format != InputFormat::Parquet {
+            if source.typing.is_none() && !source.format.has_own_type() {
                 source.typing =
                     Some(source.infer(&self.settings, self.rejects.is_some())?.typing());
             }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use planish_dialects::Definition;
 use planish_engine::{Job, Output, Settings, Source, Step};
-use planish_io::{Input, Options, Target, read_text};
+use planish_io::{Input, Options, Target, read_text, thrift};
 use planish_schema::limits::DEFAULT_MAX_RECORD_SIZE;
 
 use crate::{
@@ -53,14 +53,17 @@ pub fn run(definition: impl Into<PathBuf>) -> Task {
     Task { definition: Some(definition.into()), ..Task::new(Mode::Run, Rules::READER) }
 }
 
-/// Reads an Avro schema file. `type_name` picks a record type other than the outermost.
+/// Reads an Avro schema, Thrift IDL (`.thrift`) or a `.jar` of Thrift classes. `type_name`
+/// picks a record type other than the outermost.
 pub fn read_schema(path: &Path, type_name: Option<&str>) -> Result<Schema, Error> {
     let refuse =
         |cause: &dyn std::fmt::Display| Error::usage(format!("{}: {cause}", path.display()));
-    if let Some(language @ ("thrift" | "jar" | "spl" | "hql")) = extension(path, 0).as_deref() {
-        return Err(refuse(&format!(".{language} schemas are not supported; give an Avro schema")));
-    }
-    avro::parse(&read_text(path)?, type_name).map_err(|error| refuse(&error))
+    match extension(path, 0).as_deref() {
+Some("thrift") => thrift::from_idl(path, type_name).map(Schema::from),
+Some("jar") => thrift::from_jar(Some(path), type_name).map(Schema::from),
+Some(language @ ("spl" | "hql")) => Err(refuse(&format!(".{language} schemas are not supported"))),
+_ => avro::parse(&read_text(path)?, type_name).map_err(|error| refuse(&error)),
+}
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -282,7 +285,7 @@ impl Task {
         let mut source = self.own_table()?.source;
         let mut inferred = source.infer(&self.settings, self.rejects.is_some())?;
         if let Some(rejects) =
-            self.rejects_output().filter(|_| source.format != InputFormat::Parquet)
+            self.rejects_output().filter(|_| !source.format.has_own_type())
         {
             let (mut job, name) = (self.new_job(), rejects.target.name());
             let bad = job.read(Source { typing: Some(inferred.typing()), ..source }).bad;

@@ -133,7 +133,7 @@ Examples:
         writing: Writing,
     },
 
-    /// Infer the schema of some data, or show an Avro schema (.avsc)
+    /// Infer the schema of some data, or show or translate a schema (.avsc, .thrift, .jar)
     Schema {
         /// How to print it
         #[arg(long = "as", value_name = "FORM", default_value = "tree", ignore_case = true)]
@@ -151,7 +151,7 @@ Examples:
 #[derive(Clone, Copy, ValueEnum)]
 pub enum SchemaForm {
     Tree,
-    Avro,
+ Avro, Thrift,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -160,7 +160,8 @@ enum FormatName {
     #[value(alias = "tsv")]
     Csv,
     Parquet,
-    Thrift,
+Avro,
+Thrift,
 }
 
 #[derive(Args)]
@@ -172,7 +173,7 @@ pub struct Memory {
 
 #[derive(Args)]
 pub struct Reading {
-    /// Files, folders or globs of JSON, CSV or Parquet [default: standard input]
+    /// Files, folders or globs of JSON, CSV, Parquet, Avro or Thrift [default: standard input]
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
 
@@ -180,7 +181,7 @@ pub struct Reading {
     #[arg(long, ignore_case = true, help_heading = "Reading")]
     format: Option<FormatName>,
 
-    /// The Avro schema of the records [default: inferred from every record]
+    /// The records' schema: .avsc, .thrift or .jar [default: inferred from every record]
     #[arg(long, value_name = "FILE", help_heading = "Reading")]
     pub schema: Option<PathBuf>,
 
@@ -336,7 +337,7 @@ impl Reading {
             FormatName::Json => InputFormat::Json,
             FormatName::Csv => InputFormat::Csv,
             FormatName::Parquet => InputFormat::Parquet,
-            FormatName::Thrift => InputFormat::Thrift,
+            FormatName::Avro => InputFormat::Avro, FormatName::Thrift => InputFormat::Thrift,
         });
         task = format.into_iter().fold(task, Task::format);
         self.bad.apply(self.records.iter().fold(task, Task::records))
