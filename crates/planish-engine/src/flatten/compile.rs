@@ -45,6 +45,17 @@ impl Flattener {
         is_inferred: bool,
         notices: &mut Vec<String>,
     ) -> Result<Self, Error> {
+        Self::keeping_whole(step, &HashSet::new(), input, is_inferred, notices)
+    }
+
+    /// `whole` numbers the fields that keep an exploded array, and do not take its element.
+    pub(super) fn keeping_whole(
+        step: &Flatten,
+        whole: &HashSet<usize>,
+        input: &Schema,
+        is_inferred: bool,
+        notices: &mut Vec<String>,
+    ) -> Result<Self, Error> {
         let field = Arc::new(Field::new_struct("", input.fields().clone(), false));
         let root = Place {
             location: Location::default(),
@@ -71,10 +82,11 @@ impl Flattener {
             let keys: Vec<_> = places.iter().map(|place| place.keys.clone()).collect();
             (places, column_names(&keys))
         } else {
-            let named = step
-                .fields
-                .iter()
-                .map(|(name, path)| Ok((compiler.field(&root, path, notices)?, name.clone())));
+            let named = step.fields.iter().enumerate().map(|(index, (name, path))| {
+                let place = compiler.field(&root, path, notices)?;
+                let place = if whole.contains(&index) { place } else { compiler.innermost(place) };
+                Ok((place, name.clone()))
+            });
             named.collect::<Result<_, Error>>()?
         };
         check_distinct(names.iter())?;
@@ -268,7 +280,7 @@ impl Compiler {
                 .as_ref()
                 .map(|Missing { cause, .. }| format!("`{path}` is null in every row: {cause}")),
         );
-        Ok(self.innermost(place))
+        Ok(place)
     }
 
     /// Every leaf, with exploded arrays in their place. Those inside a list, a map or a dynamic

@@ -7,13 +7,16 @@ use arrow_array::{ArrayRef, RecordBatch, StructArray};
 use arrow_schema::{Field, Schema, SchemaRef};
 use planish_decode::Cause;
 use planish_io::{Error, columns};
-use planish_schema::path::{Expr, Function, Origin, Test};
+use planish_schema::path::{Expr, Function, Origin};
 use planish_schema::{Path, Selection, Step};
 
 use super::Flattener;
 use crate::path::{Selector, Use};
 use crate::plan::Operator;
 use crate::{Applied, Flatten, Transform};
+
+/// Starts the name of a row's element, as it starts no key that can be typed.
+const ELEMENT: char = '\0';
 
 /// How a column of the result is made of the flattener's.
 enum Making {
@@ -53,8 +56,15 @@ impl Flattener {
             .chain([Path::of_steps("", Vec::new())])
             .take(starts.iter().map(|start| start.1.len()).sum::<usize>().max(1));
         let fields = places.enumerate().map(|(index, path)| (index.to_string(), path)).collect();
+        // The top-level columns that a JSONPath starts from are as the record has them.
+        let is_whole = starts.iter().flat_map(|(path, starts)| {
+            let is_json_path = path.as_ref().is_some_and(Path::is_json_path);
+            starts.iter().map(move |(name, _)| is_json_path && !name.starts_with(ELEMENT))
+        });
+        let whole = is_whole.enumerate().filter_map(|(at, is_whole)| is_whole.then_some(at));
+        let step_to_starts = Flatten { fields, ..step.clone() };
         let flattener =
-            Self::new(&Flatten { fields, ..step.clone() }, input, is_inferred, notices)?;
+            Self::keeping_whole(&step_to_starts, &whole.collect(), input, is_inferred, notices)?;
 
         let (mut flat, mut columns, mut fields) = (0.., Vec::new(), Vec::new());
         for ((name, _), (path, starts)) in step.fields.iter().zip(starts) {
@@ -103,13 +113,11 @@ fn start_at_elements(
     step: &Flatten,
     elements: &mut Vec<(String, Path)>,
 ) {
-    let in_test = |test: &mut Test, is_at_root, elements: &mut _| {
-        let sides = std::iter::once(&mut test.left).chain(&mut test.right);
-        sides.for_each(|side| start_at_elements(side, is_at_root, step, elements));
-    };
     match expr {
-        Expr::Integer(_) | Expr::Text(..) => {}
-        Expr::Test(test) => in_test(test, is_at_root, elements),
+        Expr::Integer(_) | Expr::Text(..) | Expr::Json(_) => {}
+        Expr::Test(test) => {
+            test.sides_mut().for_each(|side| start_at_elements(side, is_at_root, step, elements))
+        }
         Expr::Call(function, arguments) => {
             let count = if *function == Function::Anchored { 1 } else { arguments.len() };
             arguments[..count]
@@ -122,25 +130,29 @@ fn start_at_elements(
                 let is_array = step.explode.iter().any(|array| array.names().eq(prefix.names()));
                 is_array
                     && step.is_located(&prefix)
-                    && !matches!(steps.get(length), Some(Step::Index(_) | Step::Ranges(_)))
+                    && (steps[length - 1].is_each()
+                        || !steps.get(length).is_some_and(takes_whole_array))
             };
             let length = (1..=steps.len())
                 .rev()
                 .find(is_element)
                 .filter(|_| is_at_root || *origin == Origin::Root);
             if let Some(length) = length {
-                // No key that can be typed starts with this character.
-                let name = format!("\0{}", elements.len());
+                let name = format!("{ELEMENT}{}", elements.len());
                 let prefix = steps.splice(..length, [Step::Field(name.clone())]).collect();
                 elements.push((name, Path::of_steps("an element", prefix)));
             }
-            for step in steps {
-                if let Step::Where(test) = step {
-                    in_test(test, false, elements);
-                }
+            for operand in steps.iter_mut().flat_map(Step::operands_mut) {
+                start_at_elements(operand, false, step, elements);
             }
         }
     }
+}
+
+/// Whether `step` is taken on an array even where that is exploded.
+fn takes_whole_array(step: &Step) -> bool {
+    use Step::{Filter, Index, Indexes, Method, Ranges};
+    matches!(step, Index(_) | Indexes(_) | Ranges(_) | Filter(_) | Method(..))
 }
 
 impl Transform for Computer {

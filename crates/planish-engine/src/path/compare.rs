@@ -5,9 +5,9 @@ use std::cmp::Ordering;
 use planish_decode::Number;
 use planish_schema::path::{Check, Expr, Test};
 
+use super::Outcome;
 use super::eval::{Evaluator, Found, Scope};
 use super::value::{Numeric, Value};
-use super::{Outcome, regex};
 
 /// Whether two values in this order pass, if `check` is a comparison.
 #[inline]
@@ -111,9 +111,8 @@ impl<'a> Evaluator<'a> {
             Check::StartsWith => text(left).starts_with(text(right)),
             Check::EndsWith => text(left).ends_with(text(right)),
             Check::MatchesRegex | Check::ContainsRegex => {
-                let mut constants = self.constants.borrow_mut();
-                let regex = constants.regex(text(right), check == Check::MatchesRegex)?;
-                regex.is_match(text(left)).map_err(regex::gave_up)?
+                let is_whole = check == Check::MatchesRegex;
+                self.constants.borrow_mut().is_match(text(right), is_whole, text(left))?
             }
             Check::IsEmpty => text(left).is_empty(),
             Check::IsBlank => text(left).trim().is_empty(),
@@ -121,7 +120,7 @@ impl<'a> Evaluator<'a> {
     }
 
     #[inline]
-    fn order(self, left: Value<'a>, right: Value<'a>) -> Option<Ordering> {
+    pub(super) fn order(self, left: Value<'a>, right: Value<'a>) -> Option<Ordering> {
         match (left, right, left.numeric()?, right.numeric()?) {
             (Value::Instant(a), Value::Instant(b), ..) => Some(a.cmp(&b)),
             (.., Numeric::Integer(a), Numeric::Integer(b)) => Some(a.cmp(&b)),

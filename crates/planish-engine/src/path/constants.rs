@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fancy_regex::Regex;
 use foldhash::HashMap;
 use planish_decode::Cause;
-use planish_schema::path::{Check, Expr, Function};
+use planish_schema::path::{Check, Condition, Expr, Function, Relation};
 use planish_schema::{DatePattern, Path, PathError, Zone};
 
 use super::text::{Charset, digest, namespace};
@@ -57,6 +57,13 @@ impl Constants {
                     constants.regex(text, is_whole).map_err(|cause| error(*at, cause))?;
                 }
             }
+            for condition in expr.conditions().flat_map(Condition::leaves) {
+                if let Condition::Compare(Relation::Matches, sides) = condition
+                    && let Expr::Text(text, at) = &sides[1]
+                {
+                    constants.regex(text, true).map_err(|cause| error(*at, cause))?;
+                }
+            }
             let Expr::Call(function, arguments) = expr else { continue };
             for (index, argument) in arguments.iter().enumerate() {
                 if let Expr::Text(text, at) = argument {
@@ -86,6 +93,10 @@ impl Constants {
     pub fn regex(&mut self, pattern: &str, is_whole: bool) -> Outcome<&Regex> {
         let compile = || regex::compile(pattern, is_whole).map(Arc::new);
         Ok(remembered(&mut self.regexes[usize::from(is_whole)], pattern, compile)?)
+    }
+
+    pub fn is_match(&mut self, pattern: &str, is_whole: bool, text: &str) -> Outcome<bool> {
+        self.regex(pattern, is_whole)?.is_match(text).map_err(regex::gave_up)
     }
 
     pub fn pattern(&mut self, text: &str) -> Outcome<&DatePattern> {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use bumpalo::Bump;
-use planish_decode::json::Kind;
+use planish_decode::json::{Json, Kind, write};
 use planish_schema::Step;
 use planish_schema::path::{Expr, Origin, Wildcard};
 
@@ -23,6 +23,8 @@ pub(super) type Matches<'a> = bumpalo::collections::Vec<'a, Found<'a>>;
 pub(super) struct Evaluator<'a> {
     pub arena: &'a Bump,
     pub constants: &'a RefCell<Constants>,
+    /// Whether an object that lacks a member, or an array an index, gives null and not nothing.
+    pub pads: bool,
 }
 
 /// What `/` and `.` stand for.
@@ -55,8 +57,18 @@ impl<'a> Evaluator<'a> {
     }
 
     #[inline]
-    fn part(self, parent: Found<'a>, name: &'a str, value: Value<'a>) -> Found<'a> {
+    pub fn part(self, parent: Found<'a>, name: &'a str, value: Value<'a>) -> Found<'a> {
         self.keep(Match { value, name, parent: Some(parent) })
+    }
+
+    /// The same, for asking what is really there.
+    pub fn unpadded(self) -> Self {
+        Self { pads: false, ..self }
+    }
+
+    /// What stands for a part that `at` lacks, if it is of the kind that has such parts.
+    pub fn padding(self, at: Found<'a>, is_of_kind: fn(Value<'a>) -> bool) -> Option<Found<'a>> {
+        (self.pads && is_of_kind(at.value)).then(|| self.part(at, at.name, Value::Null))
     }
 
     /// Visits `root`, or if it `spreads` and is an array, its elements. Null is no root.
@@ -86,11 +98,10 @@ impl<'a> Evaluator<'a> {
         let Expr::Steps(origin, steps) = expr else { return None };
         let start = if *origin == Origin::Root { scope.root } else { scope.current };
         steps.iter().try_fold(start.value, |value, step| match (value, step) {
-            (Value::Cell(node @ Node { view: View::Struct, .. }, row), Step::Field(name))
-                if !node.is_null(row) =>
-            {
-                Some(Value::Cell(node.child(name)?, row))
-            }
+            (
+                Value::Cell(node @ Node { view: View::Struct, .. }, row),
+                Step::Field(name) | Step::Member(name),
+            ) if !node.is_null(row) => Some(Value::Cell(node.child(name)?, row)),
             _ => None,
         })
     }
@@ -114,6 +125,9 @@ impl<'a> Evaluator<'a> {
         match expr {
             Expr::Integer(integer) => out.push(self.computed(Value::Integer(*integer))),
             Expr::Text(text, _) => out.push(self.computed(Value::Text(text))),
+            Expr::Json(json) => {
+                out.push(self.computed(Value::Json(Json::checked(json.as_bytes()))))
+            }
             Expr::Call(function, arguments) => self.call(*function, arguments, scope, out)?,
             Expr::Test(test) => self.verdicts(test, scope, |found, verdict| {
                 out.push(self.keep(Match { value: Value::Boolean(verdict), ..*found }))
@@ -125,7 +139,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Takes `steps` from `at`, depth first. Those that lead to one place need no list.
-    fn follow(
+    pub fn follow(
         self,
         mut at: Found<'a>,
         mut steps: &'a [Step],
@@ -135,10 +149,15 @@ impl<'a> Evaluator<'a> {
         while let [step, rest @ ..] = steps {
             let next = match step {
                 Step::Field(name) => Some(self.member(at, name, Wildcard::Fields)),
-                Step::Member(name) => Some(self.member(at, name, Wildcard::Any)),
+                Step::Member(name) => self.own_member(at, name),
                 Step::Key(name) => self.entry(at, name),
                 Step::Index(index) => self.element(at, *index),
                 Step::Parent => at.parent,
+                Step::Pick(names) => self.pick(at, names),
+                Step::Method(method, arguments) => {
+                    let value = self.apply(*method, arguments, Scope { current: at, ..scope })?;
+                    (self.pads || !value.is_null()).then(|| self.computed(value))
+                }
                 Step::Where(test) => {
                     self.holds(test, Scope { current: at, ..scope })?.then_some(at)
                 }
@@ -156,7 +175,7 @@ impl<'a> Evaluator<'a> {
                     if self.arena.allocated_bytes() > MAX_ARENA {
                         return refuse("matches that fit in 1 GiB", "more");
                     }
-                    let mut parts = self.fan_out(at, step).into_iter();
+                    let mut parts = self.fan_out(at, step, scope)?.into_iter();
                     return parts.try_for_each(|part| self.follow(part, rest, scope, out));
                 }
             };
@@ -167,11 +186,11 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    fn fan_out(self, at: Found<'a>, step: &'a Step) -> Matches<'a> {
+    fn fan_out(self, at: Found<'a>, step: &'a Step, scope: Scope<'a>) -> Outcome<Matches<'a>> {
         let mut parts = self.list();
         match step {
             Step::Each(wildcard) => match self.elements(at) {
-                Some(elements) if *wildcard != Wildcard::Fields => return elements,
+                Some(elements) if *wildcard != Wildcard::Fields => return Ok(elements),
                 _ => self.members(at, *wildcard, &mut parts),
             },
             Step::Keys(keys) => parts.extend(keys.iter().filter_map(|key| self.entry(at, key))),
@@ -186,15 +205,28 @@ impl<'a> Evaluator<'a> {
                 }
             }
             Step::Descendants(name) => self.descend(at, name.as_deref(), &mut parts),
+            Step::Indexes(indexes) => {
+                parts.extend(indexes.iter().filter_map(|&index| self.element(at, index)))
+            }
+            Step::Members(names) => {
+                parts.extend(names.iter().filter_map(|name| self.own_member(at, name)))
+            }
+            Step::Scan(step) => self.scan(at, step, scope, &mut parts)?,
+            Step::Filter(condition) => self.filter(at, condition, scope, &mut parts)?,
             _ => {}
         }
-        parts
+        Ok(parts)
     }
 
     /// Always a match: null where `at` has no such part.
     #[inline]
     fn member(self, at: Found<'a>, name: &'a str, kind: Wildcard) -> Found<'a> {
-        let value = match container(at) {
+        self.part(at, name, self.lookup(at, name, kind).unwrap_or(Value::Null))
+    }
+
+    #[inline]
+    pub fn lookup(self, at: Found<'a>, name: &'a str, kind: Wildcard) -> Option<Value<'a>> {
+        match container(at) {
             Some((node @ Node { view: View::Struct, .. }, row)) => {
                 node.child(name).map(|child| Value::Cell(child, row))
             }
@@ -205,8 +237,7 @@ impl<'a> Evaluator<'a> {
                 entry.map(|entry| Value::Cell(&node.children[0], entry))
             }
             _ => at.value.json().and_then(|json| json.get(name)).map(Value::Json),
-        };
-        self.part(at, name, value.unwrap_or(Value::Null))
+        }
     }
 
     /// A map's value, which has the map's name. What is no map has none.
@@ -216,7 +247,11 @@ impl<'a> Evaluator<'a> {
         is_map.then(|| self.part(at, at.name, self.member(at, key, Wildcard::Any).value))
     }
 
-    fn element(self, at: Found<'a>, index: i64) -> Option<Found<'a>> {
+    pub fn element(self, at: Found<'a>, index: i64) -> Option<Found<'a>> {
+        self.own_element(at, index).or_else(|| self.padding(at, Value::is_array))
+    }
+
+    fn own_element(self, at: Found<'a>, index: i64) -> Option<Found<'a>> {
         if let Some((node @ Node { view: View::List(offsets), .. }, row)) = container(at) {
             let span = span(offsets, row);
             let element = span.start + crate::flatten::position(index, span.len())?;
@@ -241,7 +276,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Appends a record's fields or a map's values, as far as `kind` stands for them.
-    fn members(self, at: Found<'a>, kind: Wildcard, out: &mut Matches<'a>) {
+    pub fn members(self, at: Found<'a>, kind: Wildcard, out: &mut Matches<'a>) {
         let mut add = |name, value: Value<'a>| match kind {
             Wildcard::Fields if value.is_null() => {}
             Wildcard::Elements => out.push(self.part(at, at.name, value)),
@@ -253,6 +288,7 @@ impl<'a> Evaluator<'a> {
             Some((node @ Node { view: View::Struct, .. }, row)) if takes(true) => node
                 .children
                 .iter()
+                .filter(|child| !child.is_null(row))
                 .for_each(|child| add(child.field.name(), Value::Cell(child, row))),
             Some((node @ Node { view: View::Map { offsets, keys, is_record }, .. }, row))
                 if takes(*is_record) =>
@@ -279,6 +315,20 @@ impl<'a> Evaluator<'a> {
             out.extend(name.is_none_or(|name| name == field.name).then_some(field));
             self.descend(field, name, out);
         }
+    }
+
+    pub fn object_of(self, members: impl IntoIterator<Item = (&'a str, Value<'a>)>) -> Value<'a> {
+        Value::written(self.arena, |out| {
+            out.push(b'{');
+            for (key, value) in members {
+                write::string(key.as_bytes(), out);
+                out.push(b':');
+                value.write_json(out);
+                out.push(b',');
+            }
+            out.pop_if(|last| *last == b',');
+            out.push(b'}');
+        })
     }
 
     pub fn array_of(self, matches: &[Found<'a>]) -> Value<'a> {

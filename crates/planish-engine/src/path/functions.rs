@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chrono::{DateTime, SubsecRound};
-use planish_decode::json::{Json, Kind, write};
+use planish_decode::json::{Json, Kind};
 use planish_schema::Zone;
 use planish_schema::path::{Expr, Function};
 use uuid::Uuid;
@@ -51,7 +51,7 @@ impl<'a> Evaluator<'a> {
             }
             Function::Count => Value::Integer(call.all(0)?.len() as i64),
             Function::ArrayOf => self.array_of(&call.all(0)?),
-            Function::Concat => call.joined(&call.all(0)?, "")?,
+            Function::Concat => self.joined(&call.all(0)?, "")?,
             Function::Join => {
                 let mut opened = self.list();
                 for found in call.all(1)? {
@@ -60,7 +60,7 @@ impl<'a> Evaluator<'a> {
                         None => opened.push(found),
                     }
                 }
-                call.joined(&opened, call.text(0)?.unwrap_or_default())?
+                self.joined(&opened, call.text(0)?.unwrap_or_default())?
             }
             Function::MapOf | Function::RecordOf => call.object()?,
             Function::ToNumber => call.operand(0)?.map_or(Ok(Value::Null), narrow)?,
@@ -77,6 +77,16 @@ impl<'a> Evaluator<'a> {
         };
         out.push(self.computed(value));
         Ok(())
+    }
+
+    pub(super) fn joined(self, parts: &[Found<'a>], separator: &str) -> Outcome<Value<'a>> {
+        let mut joined = bumpalo::collections::String::new_in(self.arena);
+        for (index, part) in parts.iter().enumerate() {
+            joined.push_str(if index > 0 { separator } else { "" });
+            joined.push_str(part.value.text(self.arena).unwrap_or("null"));
+            text::check_size(joined.len())?;
+        }
+        Ok(Value::Text(joined.into_bump_str()))
     }
 }
 
@@ -131,17 +141,6 @@ impl<'a> Call<'a> {
         Value::Text(self.evaluator.arena.alloc_str(text.as_ref()))
     }
 
-    fn joined(self, parts: &[Found<'a>], separator: &str) -> Outcome<Value<'a>> {
-        let arena = self.evaluator.arena;
-        let mut joined = bumpalo::collections::String::new_in(arena);
-        for (index, part) in parts.iter().enumerate() {
-            joined.push_str(if index > 0 { separator } else { "" });
-            joined.push_str(part.value.text(arena).unwrap_or("null"));
-            text::check_size(joined.len())?;
-        }
-        Ok(Value::Text(joined.into_bump_str()))
-    }
-
     fn object(self) -> Outcome<Value<'a>> {
         let arena = self.evaluator.arena;
         let mut members: Vec<(&str, Value)> = Vec::new();
@@ -156,22 +155,12 @@ impl<'a> Call<'a> {
             members.retain(|member| member.0 != key);
             members.push((key, value));
         }
-        Ok(Value::written(arena, |out| {
-            out.push(b'{');
-            for (key, value) in members {
-                write::string(key.as_bytes(), out);
-                out.push(b':');
-                value.write_json(out);
-                out.push(b',');
-            }
-            out.pop_if(|last| *last == b',');
-            out.push(b'}');
-        }))
+        Ok(self.evaluator.object_of(members))
     }
 
     /// What becomes of one match of the first argument, if anything.
     fn map(self, found: Found<'a>) -> Outcome<Option<Value<'a>>> {
-        let Evaluator { arena, constants } = self.evaluator;
+        let Evaluator { arena, constants, .. } = self.evaluator;
         let value = found.value.resolve(arena);
         let text = || value.text(arena).unwrap_or_default();
         let bytes = |bytes: &[u8]| Value::Bytes(arena.alloc_slice_copy(bytes));

@@ -8,7 +8,10 @@ mod build;
 mod compare;
 mod constants;
 mod eval;
+mod filter;
 mod functions;
+mod members;
+mod methods;
 mod regex;
 mod text;
 mod tree;
@@ -150,6 +153,7 @@ impl Selector {
         let is_names = |steps: &[planish_schema::Step]| steps.iter().all(|at| at.name().is_some());
         let mut shape = match (&path.expr, fan) {
             _ if is_gathered => Shape::Array,
+            (_, Fan::Many) if path.is_json_path() => Shape::Array,
             (_, Fan::One) if usage.spreads && Dynamic::of(&root.field).is_some() && !is_spread => {
                 Shape::AsItComes
             }
@@ -210,7 +214,8 @@ impl Selector {
         let mut lengths = Vec::with_capacity(if is_list { array.len() } else { 0 });
         for row in 0..array.len() {
             arena.reset();
-            let evaluator = Evaluator { arena: &arena, constants: &constants };
+            let evaluator =
+                Evaluator { arena: &arena, constants: &constants, pads: self.path.is_json_path() };
             let mut matches = evaluator.list();
             let root = evaluator.keep(Match::root(Value::Cell(&tree, row)));
             evaluator.each_root(root, self.usage.spreads, &mut |root| {

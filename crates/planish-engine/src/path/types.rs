@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, TimeUnit};
-use planish_schema::path::{Expr, Function, Origin, Wildcard};
+use planish_schema::path::{Expr, Function, Method, Origin, Wildcard};
 use planish_schema::{Dynamic, Step, always_null, is_always_null, is_wide_record, list_of, map_of};
 
 use super::value::Numeric;
@@ -108,7 +108,13 @@ impl Place {
                 self.parent.iter().chain((self.kind == Kind::Deep).then_some(self)).cloned(),
             ),
             (Step::Descendants(name), _) => self.descend(name.as_deref(), out),
+            (Step::Scan(step), _) => self.scan(step, out),
+            (Step::Pick(names), _) => out.extend(self.pick(names).map(Self::computed)),
             _ if self.is_dynamic() => out.push(self.inner(self.field.clone(), Kind::Usual)),
+            (Step::Filter(_), Struct(_) | Map(..)) => out.push(self.clone()),
+            (Step::Members(names), _) => {
+                names.iter().for_each(|name| self.step(&Step::Member(name.clone()), out))
+            }
             (Step::Field(name) | Step::Member(name), Struct(fields))
                 if let Some((index, _)) = fields.find(name) =>
             {
@@ -119,7 +125,8 @@ impl Place {
             }
             (Step::Each(Wildcard::Elements), Map(..)) if is_record => {}
             (Step::Member(_) | Step::Key(_) | Step::Keys(_), Map(..))
-            | (Step::Index(_) | Step::Ranges(_), List(_))
+            | (Step::Index(_) | Step::Indexes(_) | Step::Ranges(_) | Step::Filter(_), List(_))
+            | (Step::Method(Method::First | Method::Last, _), List(_))
             | (Step::Each(Wildcard::Elements | Wildcard::Any), List(_) | Map(..)) => {
                 out.push(self.child(0))
             }
@@ -131,6 +138,42 @@ impl Place {
             }
             _ => {}
         }
+    }
+
+    fn scan(self: &Rc<Self>, step: &Step, out: &mut Places) {
+        let count = nested::parts(self.field.data_type()).len();
+        let applies = match (step, self.field.data_type()) {
+            _ if self.is_dynamic() => true,
+            (Step::Filter(_), DataType::List(_)) => false,
+            (Step::Pick(names), DataType::Struct(fields)) => {
+                names.iter().all(|name| fields.find(name).is_some())
+            }
+            _ => count > 0,
+        };
+        if applies {
+            self.step(step, out);
+        }
+        (0..count).for_each(|index| self.child(index).scan(step, out));
+    }
+
+    /// The type of an object of these members, if this is an object.
+    fn pick(self: &Rc<Self>, names: &[String]) -> Option<Field> {
+        let member = |name: &String| {
+            let field = match self.field.data_type() {
+                DataType::Struct(fields) => fields.find(name)?.1.clone(),
+                _ => self.child(0).field.clone(),
+            };
+            Some((*field).clone().with_name(name).with_nullable(true))
+        };
+        let fields = match self.field.data_type() {
+            DataType::Struct(_) | DataType::Map(..) => names.iter().filter_map(member).collect(),
+            _ if self.is_dynamic() => Vec::new(),
+            _ => return None,
+        };
+        Some(match fields.is_empty() {
+            true => Dynamic::Declared.field("", true),
+            false => Field::new_struct("", fields, true),
+        })
     }
 
     fn descend(self: &Rc<Self>, name: Option<&str>, out: &mut Places) {
@@ -154,6 +197,7 @@ pub(super) fn of(expr: &Expr, root: &Rc<Place>, current: &Rc<Place>) -> Typed {
     match expr {
         Expr::Integer(_) => one(literal(DataType::Int64)),
         Expr::Text(..) => one(Place::of_type(DataType::Utf8)),
+        Expr::Json(_) => one(Place::computed(Dynamic::Declared.field("", true))),
         Expr::Test(test) => Typed {
             fan: of(&test.left, root, current).fan,
             ..one(Place::of_type(DataType::Boolean))
@@ -163,17 +207,33 @@ pub(super) fn of(expr: &Expr, root: &Rc<Place>, current: &Rc<Place>) -> Typed {
             let mut typed = one(if *origin == Origin::Root { root } else { current }.clone());
             for step in steps {
                 let mut next = Vec::new();
-                typed.places.iter().for_each(|place| place.step(step, &mut next));
+                match step {
+                    Step::Method(method, _) if let Some(result) = result_of(*method) => {
+                        next.push(result)
+                    }
+                    _ => typed.places.iter().for_each(|place| place.step(step, &mut next)),
+                }
                 typed.places = distinct(next);
                 typed.fan = match step {
                     Step::Where(_) => Fan::Filtered,
-                    _ if step.is_fixed() || *step == Step::Parent => typed.fan,
+                    _ if step.is_definite() => typed.fan,
                     _ => Fan::Many,
                 };
             }
             typed
         }
     }
+}
+
+/// What `method` gives, unless that depends on what it is applied to.
+fn result_of(method: Method) -> Option<Rc<Place>> {
+    Some(match method {
+        Method::Length => Place::of_type(DataType::Int64),
+        Method::Aggregate(_) => Place::of_type(DataType::Float64),
+        Method::Concat => Place::of_type(DataType::Utf8),
+        Method::Keys => Place::computed(list_of("", Field::new("", DataType::Utf8, true))),
+        Method::First | Method::Last => return None,
+    })
 }
 
 fn literal(data_type: DataType) -> Rc<Place> {

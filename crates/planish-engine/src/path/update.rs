@@ -107,8 +107,11 @@ impl Updater {
         let array: ArrayRef = Arc::new(StructArray::from(batch.clone()));
         let (tree, arena) = (Node::new(&self.input, &array)?, Bump::new());
         let constants = self.constants.clone().map(Into::into);
-        let [targets, values] =
-            constants.each_ref().map(|constants| Evaluator { arena: &arena, constants });
+        let [targets, values] = constants.each_ref().map(|constants| Evaluator {
+            arena: &arena,
+            constants,
+            pads: false,
+        });
         let nodes: Vec<_> =
             self.columns.iter().map(|column| tree.descendant(&column.origin)).collect();
         let mut changes: Vec<BTreeMap<usize, Change>> =

@@ -91,6 +91,21 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Whether it is a record, a map or a JSON object.
+    pub fn is_object(self) -> bool {
+        match self {
+            Self::Cell(Node { view: View::Struct | View::Map { .. }, .. }, _) => !self.is_null(),
+            _ => self.json().is_some_and(|json| json.kind() == Kind::Object),
+        }
+    }
+
+    pub fn is_array(self) -> bool {
+        match self {
+            Self::Cell(Node { view: View::List(_), .. }, _) => !self.is_null(),
+            _ => self.json().is_some_and(|json| json.kind() == Kind::Array),
+        }
+    }
+
     /// The JSON, if the value is held as that.
     #[inline]
     pub fn json(self) -> Option<Json<'a>> {

@@ -11,11 +11,13 @@ pub(super) struct Cursor<'a> {
     text: &'a str,
     at: usize,
     nesting: usize,
+    /// The steps that lead to the path being read. They count towards its limit.
+    outer_steps: usize,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, at: 0, nesting: 0 }
+        Self { text, at: 0, nesting: 0, outer_steps: 0 }
     }
 
     pub fn rest(&self) -> &'a str {
@@ -32,10 +34,6 @@ impl<'a> Cursor<'a> {
 
     pub fn error_at(&self, at: usize, cause: impl Into<String>) -> PathError {
         PathError { text: self.text.to_owned(), at, cause: cause.into() }
-    }
-
-    pub fn unsupported(&self, what: &str) -> PathError {
-        self.error(format!("{what} not supported in JSONPath; write a RecordPath"))
     }
 
     pub fn skip_space(&mut self) {
@@ -61,10 +59,19 @@ impl<'a> Cursor<'a> {
     /// One item or more, with commas between.
     pub fn list<T>(
         &mut self,
+        item: impl FnMut(&mut Self) -> Result<T, PathError>,
+    ) -> Result<Vec<T>, PathError> {
+        self.separated(",", item)
+    }
+
+    /// One item or more, with `separator` between.
+    pub fn separated<T>(
+        &mut self,
+        separator: &str,
         mut item: impl FnMut(&mut Self) -> Result<T, PathError>,
     ) -> Result<Vec<T>, PathError> {
         let mut items = Vec::new();
-        while items.is_empty() || self.token(",") {
+        while items.is_empty() || self.token(separator) {
             self.skip_space();
             items.push(item(self)?);
         }
@@ -85,15 +92,23 @@ impl<'a> Cursor<'a> {
         parsed
     }
 
+    /// Parses something whose paths are followed while `count` steps are under way.
+    pub fn after_steps<T>(&mut self, count: usize, parse: impl FnOnce(&mut Self) -> T) -> T {
+        self.outer_steps += count;
+        let parsed = parse(self);
+        self.outer_steps -= count;
+        parsed
+    }
+
     pub fn push_step(&self, steps: &mut Vec<Step>, step: Step) -> Result<(), PathError> {
-        if steps.len() == MAX_DEPTH {
+        if self.outer_steps + steps.len() >= MAX_DEPTH {
             return Err(self.error(format!("a path may have at most {MAX_DEPTH} steps")));
         }
         steps.push(step);
         Ok(())
     }
 
-    pub fn take_while(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
+    pub fn take_while(&mut self, mut wanted: impl FnMut(char) -> bool) -> &'a str {
         let rest = self.rest();
         let taken = &rest[..rest.find(|c| !wanted(c)).unwrap_or(rest.len())];
         self.at += taken.len();

@@ -1,6 +1,6 @@
 //! What a path says, whichever syntax it was written in. Each part yields a list of matches.
 
-use super::Function;
+use super::{Condition, Function, Method};
 
 /// Something that yields matches.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -11,6 +11,8 @@ pub enum Expr {
     Integer(i64),
     /// A string, and the byte of the path at which it stands.
     Text(String, usize),
+    /// Any other literal, as compact JSON.
+    Json(String),
     /// A function with its arguments.
     Call(Function, Vec<Expr>),
     /// A boolean for each match of the test's left side.
@@ -52,6 +54,18 @@ pub enum Step {
     Parent,
     /// The value, if it passes.
     Where(Box<Test>),
+    /// Elements in the order given: JSONPath's `[3,0]`.
+    Indexes(Vec<i64>),
+    /// Each of these members: JSONPath's `['a','b']` before another step.
+    Members(Vec<String>),
+    /// One object of these members, which are distinct: the same as the last step.
+    Pick(Vec<String>),
+    /// A step, taken from the value and from all that lies within it: JSONPath's `..`.
+    Scan(Box<Step>),
+    /// The elements of an array that pass, or an object if it does: JSONPath's `[?(…)]`.
+    Filter(Box<Condition>),
+    /// A function of the value, with further arguments: JSONPath's `.sum()`.
+    Method(Method, Vec<Expr>),
 }
 
 /// Which parts a wildcard stands for.
@@ -113,6 +127,41 @@ impl Step {
         self.name().is_some() || matches!(self, Self::Index(_))
     }
 
+    /// Whether it gives one value for one, and so makes no list.
+    pub fn is_definite(&self) -> bool {
+        self.is_fixed() || matches!(self, Self::Parent | Self::Pick(_) | Self::Method(..))
+    }
+
+    /// The expressions that it evaluates on the way.
+    pub fn operands(&self) -> Vec<&Expr> {
+        match self {
+            Self::Where(test) => test.sides().collect(),
+            Self::Filter(condition) => condition.operands(),
+            Self::Method(_, arguments) => arguments.iter().collect(),
+            Self::Scan(step) => step.operands(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The same, to be changed.
+    pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
+        match self {
+            Self::Where(test) => test.sides_mut().collect(),
+            Self::Filter(condition) => condition.operands_mut(),
+            Self::Method(_, arguments) => arguments.iter_mut().collect(),
+            Self::Scan(step) => step.operands_mut(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn condition(&self) -> Option<&Condition> {
+        match self {
+            Self::Filter(condition) => Some(condition),
+            Self::Scan(step) => step.condition(),
+            _ => None,
+        }
+    }
+
     /// Whether it is a wildcard.
     pub fn is_each(&self) -> bool {
         matches!(self, Self::Each(_))
@@ -128,17 +177,32 @@ impl Test {
     pub fn sides(&self) -> impl Iterator<Item = &Expr> {
         std::iter::once(&self.left).chain(&self.right)
     }
+
+    /// The same, to be changed.
+    pub fn sides_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        std::iter::once(&mut self.left).chain(&mut self.right)
+    }
 }
 
 impl Expr {
+    fn steps(&self) -> &[Step] {
+        if let Self::Steps(_, steps) = self { steps } else { &[] }
+    }
+
+    /// Whether none of its own steps makes a list.
+    pub fn is_definite(&self) -> bool {
+        self.steps().iter().all(Step::is_definite)
+    }
+
+    /// The conditions of its own filters.
+    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.steps().iter().filter_map(Step::condition)
+    }
+
     /// The tests that are directly part of it.
     pub fn tests(&self) -> impl Iterator<Item = &Test> {
-        let (own, steps) = match self {
-            Self::Test(test) => (Some(&**test), &[][..]),
-            Self::Steps(_, steps) => (None, &steps[..]),
-            _ => (None, &[][..]),
-        };
-        let in_steps = steps.iter().filter_map(|step| match step {
+        let own = if let Self::Test(test) = self { Some(&**test) } else { None };
+        let in_steps = self.steps().iter().filter_map(|step| match step {
             Step::Where(test) => Some(&**test),
             _ => None,
         });
@@ -150,10 +214,11 @@ impl Expr {
         let mut all = vec![self];
         let mut next = 0;
         while let Some(&expr) = all.get(next) {
-            if let Self::Call(_, arguments) = expr {
-                all.extend(arguments);
+            match expr {
+                Self::Call(_, arguments) => all.extend(arguments),
+                Self::Test(test) => all.extend(test.sides()),
+                _ => all.extend(expr.steps().iter().flat_map(Step::operands)),
             }
-            all.extend(expr.tests().flat_map(Test::sides));
             next += 1;
         }
         all

@@ -1,18 +1,24 @@
 //! Paths into a record. JSONPath (`$.a.b[0]`) and RecordPath (`/a/b[0]`) parse to one type.
 
+mod condition;
 mod cursor;
 mod expr;
 mod function;
+mod json_filter;
+mod json_literal;
 mod json_path;
+mod method;
 mod reads;
 mod record_path;
 
 use std::fmt;
 use std::str::FromStr;
 
+pub use condition::{Condition, Relation};
 use cursor::Cursor;
 pub use expr::{Check, Expr, Origin, Step, Test, Wildcard};
 pub use function::Function;
+pub use method::{Aggregate, Method};
 
 /// A place in a record, or something computed from such places.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,6 +26,7 @@ pub struct Path {
     text: String,
     /// What it says.
     pub expr: Expr,
+    is_json_path: bool,
 }
 
 /// A path that cannot be used.
@@ -37,27 +44,35 @@ pub struct PathError {
 impl Path {
     /// Parses a RecordPath.
     pub fn record_path(text: &str) -> Result<Self, PathError> {
-        Ok(Self { text: text.to_owned(), expr: record_path::parse(&mut Cursor::new(text))? })
+        let expr = record_path::parse(&mut Cursor::new(text))?;
+        Ok(Self { text: text.to_owned(), expr, is_json_path: false })
     }
 
     /// Parses a JSONPath.
     pub fn json_path(text: &str) -> Result<Self, PathError> {
-        Ok(Self { text: text.to_owned(), expr: json_path::parse(&mut Cursor::new(text))? })
+        let expr = json_path::parse(&mut Cursor::new(text))?;
+        Ok(Self { text: text.to_owned(), expr, is_json_path: true })
     }
 
     /// The path that takes `steps` from the root, called `text` in messages.
     pub fn of_steps(text: impl Into<String>, steps: Vec<Step>) -> Self {
-        Self { text: text.into(), expr: Expr::Steps(Origin::Root, steps) }
+        Self { text: text.into(), expr: Expr::Steps(Origin::Root, steps), is_json_path: false }
     }
 
     /// `expr` in its place, under the same name in messages.
     pub fn with_expr(&self, expr: Expr) -> Self {
-        Self { text: self.text.clone(), expr }
+        Self { text: self.text.clone(), expr, ..*self }
     }
 
     /// The path to the top-level column `name`.
     pub fn column(name: &str) -> Self {
         Self::of_steps(name, vec![Step::Member(name.to_owned())])
+    }
+
+    /// Whether it was written as a JSONPath. Its list of matches is then empty and not null where
+    /// there are none, and has a null for each name or index that is missed.
+    pub fn is_json_path(&self) -> bool {
+        self.is_json_path
     }
 
     /// The steps from the root, if the path is nothing but names, indexes and wildcards.

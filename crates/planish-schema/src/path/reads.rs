@@ -1,6 +1,6 @@
 //! The parts of a record that a path reads, which are all that the decoder need fill.
 
-use super::{Expr, Function, Origin, Path, Step, Wildcard};
+use super::{Expr, Function, Method, Origin, Path, Step, Wildcard};
 use crate::Selection;
 
 /// The keys from the record to a value; `None` below a place that is read whole.
@@ -33,7 +33,7 @@ fn read<'a>(
         None
     };
     match expr {
-        Expr::Integer(_) | Expr::Text(..) => None,
+        Expr::Integer(_) | Expr::Text(..) | Expr::Json(_) => None,
         Expr::Test(test) => read_whole(&mut test.sides(), scope),
         Expr::Call(Function::Count, arguments) => {
             read(&arguments[0], scope, &Selection::nothing(), selection);
@@ -47,14 +47,32 @@ fn read<'a>(
         Expr::Steps(origin, steps) => {
             let mut keys = if *origin == Origin::Root { root.clone() } else { current.clone() };
             for step in steps {
-                match (step, step.name()) {
-                    (_, Some(name)) => keys.iter_mut().for_each(|keys| keys.push(name)),
-                    (Step::Index(_) | Step::Ranges(_) | Step::Each(Wildcard::Elements), _) => {}
-                    (Step::Where(test), _) => {
-                        for side in test.sides() {
-                            read(side, [root, &keys], &Selection::All, selection);
+                // Below a scan `@` is anywhere, but all of that is read.
+                for operand in step.operands() {
+                    read(operand, [root, &keys], &Selection::All, selection);
+                }
+                match step {
+                    _ if let Some(name) = step.name() => {
+                        keys.iter_mut().for_each(|keys| keys.push(name))
+                    }
+                    Step::Index(_)
+                    | Step::Indexes(_)
+                    | Step::Ranges(_)
+                    | Step::Each(Wildcard::Elements)
+                    | Step::Where(_)
+                    | Step::Filter(_) => {}
+                    Step::Members(names) | Step::Pick(names) => {
+                        let Some(at) = keys.take() else { continue };
+                        for name in names {
+                            let member = at.iter().copied().chain([name.as_str()]);
+                            selection.add(member, &Selection::All);
                         }
                     }
+                    // These look at no member of an object, so `$.sum($.a)` reads only `a`.
+                    Step::Method(Method::Aggregate(_) | Method::Concat, _) => keys
+                        .take()
+                        .into_iter()
+                        .for_each(|at| selection.add(at, &Selection::nothing())),
                     _ => keys.take().into_iter().for_each(|at| selection.add(at, &Selection::All)),
                 }
             }

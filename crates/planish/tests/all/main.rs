@@ -7,6 +7,7 @@ mod csv;
 mod flatten;
 mod flows;
 mod inputs;
+mod json_path;
 mod limits;
 mod manual;
 mod outputs;
