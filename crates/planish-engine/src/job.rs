@@ -19,6 +19,10 @@ pub struct Job {
     pub(crate) copies: Vec<(Input, Output)>,
     /// Whether its rows tell about the data and are none of it, so that they are not counted.
     pub is_aside: bool,
+    /// Whether a record gives at most one row, so that the summary can tell where the others went.
+    pub counts_dropped: bool,
+    /// How many bad records it may set aside before it fails, and what the definition calls that.
+    pub max_rejected: Option<(u64, &'static str)>,
     /// How it is run.
     pub settings: Settings,
 }

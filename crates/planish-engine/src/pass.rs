@@ -54,6 +54,7 @@ struct Walk<'w, 'a> {
     written: Option<usize>,
     last_needed: Option<usize>,
     rows: u64,
+    merged: u64,
 }
 
 impl<'a> Passes<'a> {
@@ -93,6 +94,7 @@ impl<'a> Pass<'a> {
             written: None,
             last_needed: None,
             rows: 0,
+            merged: 0,
         };
         let mut records = (batch.num_rows() + trace.faults().len()) as u64;
         walk.push(self.root, &Rows::of_records(batch))?;
@@ -103,7 +105,7 @@ impl<'a> Pass<'a> {
             records = (last + 1 + unread.count()) as u64;
         }
         walk.flush()?;
-        let (rejected, rows) = (walk.reject()?, walk.rows);
+        let (rejected, rows, merged) = (walk.reject()?, walk.rows, walk.merged);
         outlet.send(Delivery::deciding(move || {
             let mut summary = self.all.summary.lock();
             summary.records +=
@@ -114,6 +116,7 @@ impl<'a> Pass<'a> {
                 };
             summary.rejected += rejected;
             summary.rows += rows;
+            summary.merged += merged;
             !self.all.is_aborted.load(Relaxed) && !self.all.is_satisfied(self.root)
         }))
     }
@@ -215,6 +218,8 @@ impl Walk<'_, '_> {
             }
             if matches!(all.plan.stages[stage].operator, Operator::Write) {
                 self.rows += rows.len() as u64;
+            } else {
+                self.merged += rows.len() as u64;
             }
             self.send(stage, &rows.batch)?;
         }

@@ -13,6 +13,11 @@ use crate::Step;
 
 /// A query, before the columns of its tables are known.
 pub trait Query: Debug + Display + Send + Sync {
+    /// The most that it can read of a table. No other part needs a type.
+    fn reads(&self) -> Selection {
+        Selection::All
+    }
+
     /// Checks the query against `tables`, and says how it is run.
     fn compile(&self, tables: &[SchemaRef]) -> Result<Compiled, Error>;
 }

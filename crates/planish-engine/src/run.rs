@@ -14,7 +14,7 @@ use crate::outputs::Outputs;
 use crate::plan::{Operator, Plan};
 use crate::{Inferred, Job, Step, Typing};
 
-/// What a job did. Every record is either good or rejected.
+/// What a job did. Every record is good, rejected or filtered.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Summary {
@@ -22,6 +22,12 @@ pub struct Summary {
     pub records: u64,
     /// How many of them were bad.
     pub rejected: u64,
+    /// How many a filter dropped, if the job counts them.
+    pub filtered: Option<u64>,
+    /// How many good ones were merged into the row of another, if the job counts them.
+    pub rolled_up: Option<u64>,
+    /// How many rows were handed to merges.
+    pub(crate) merged: u64,
     /// How many rows the good ones gave, over all outputs.
     pub rows: u64,
     /// What the user should be told.
@@ -30,11 +36,13 @@ pub struct Summary {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { records, rejected, rows, .. } = *self;
+        let Self { records, rejected, filtered, rolled_up, rows, .. } = *self;
         let plural = |count| if count == 1 { "" } else { "s" };
-        let good = records - rejected;
-        write!(f, "{records} record{} in: {good} good, {rejected} rejected; ", plural(records))?;
-        write!(f, "{rows} row{} out", plural(rows))
+        let good = records - rejected - filtered.unwrap_or(0);
+        write!(f, "{records} record{} in: {good} good, {rejected} rejected", plural(records))?;
+        filtered.iter().try_for_each(|count| write!(f, ", {count} filtered"))?;
+        rolled_up.iter().try_for_each(|count| write!(f, "; {count} rolled up"))?;
+        write!(f, "; {rows} row{} out", plural(rows))
     }
 }
 
@@ -43,6 +51,8 @@ impl Summary {
         self.records += other.records;
         self.rejected += other.rejected;
         self.rows += other.rows;
+        self.filtered = self.filtered.into_iter().chain(other.filtered).reduce(|a, b| a + b);
+        self.rolled_up = self.rolled_up.into_iter().chain(other.rolled_up).reduce(|a, b| a + b);
         for notice in other.notices {
             if !self.notices.contains(&notice) {
                 self.notices.push(notice);
@@ -61,6 +71,21 @@ impl Job {
     /// file has been replaced.
     pub fn run_all(jobs: Vec<Self>) -> Result<Summary, Error> {
         run(jobs, None)
+    }
+
+    /// Completes the counts of a run, and holds them to the job's limit.
+    fn account(&self, mut summary: Summary) -> Result<Summary, Error> {
+        let Summary { records, rejected, merged, rows, .. } = summary;
+        if let Some((most, name)) = self.max_rejected.filter(|(most, _)| rejected > *most) {
+            let cause = format!("{rejected} of {records} records are bad, and {name} is {most}");
+            return Err(Error::Query(cause));
+        }
+        if self.counts_dropped {
+            let good = merged.max(rows);
+            summary.filtered = Some((records - rejected).saturating_sub(good));
+            summary.rolled_up = Some(good - rows);
+        }
+        Ok(summary)
     }
 
     /// Reads what it takes to know the types, and compiles the steps.
@@ -159,7 +184,7 @@ pub(crate) fn run(jobs: Vec<Job>, tap: Option<&Tap>) -> Result<Summary, Error> {
     jobs.iter().try_for_each(Job::check)?;
     let (mut outputs, mut summary) = (Outputs::new(&jobs)?, Summary::default());
     for mut job in jobs {
-        let own = job.run_into(&mut outputs, tap)?;
+        let own = job.run_into(&mut outputs, tap).and_then(|own| job.account(own))?;
         summary.add(if job.is_aside { Summary::default() } else { own });
         job.copies.iter().try_for_each(|(input, output)| outputs.copy(input, output))?;
         summary.notices.extend(outputs.release(&job)?);

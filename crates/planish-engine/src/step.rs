@@ -109,6 +109,7 @@ impl Step {
             }
             Self::Limit { .. } | Self::Spell(_) => wanted.clone(),
             Self::Compute(compute) => compute.reads(wanted),
+            Self::Query(query) => query.reads(),
             _ => Selection::All,
         }
     }

@@ -18,7 +18,7 @@ pub mod thrift;
 mod tree;
 mod types;
 
-pub use date_pattern::{DatePattern, TimeFormats, Zone};
+pub use date_pattern::{DatePattern, TimeFormats, Zone, iso_time};
 pub use layout::{Column, ColumnKind, Layout, Members, SchemaError};
 pub use marks::{Dynamic, always_null, is_always_null, is_wide_record, list_of, map_of};
 pub use path::{Path, PathError, Step};

@@ -20,7 +20,7 @@ use planish_io::columns::{batch, fit};
 use planish_schema::Selection;
 
 use crate::error::{Mistake, cause};
-use crate::functions::{Cardinality, Elements, Function, PathCall, field_of};
+use crate::functions::{Cardinality, Elements, Function, PathCall, Record, field_of};
 use crate::session::STATE;
 use crate::show::{is_internal, show};
 
@@ -48,6 +48,11 @@ fn read(expr: &Expr, wanted: &Selection, selection: &mut Selection) {
         _ if let Some((Elements { width: 1, .. }, [list])) = Elements::called_by(expr) => {
             read(list, wanted.member("0").unwrap_or(&nothing), selection)
         }
+        _ if let Some((Record(names), columns)) = Record::called_by(expr) => {
+            for (name, column) in names.iter().zip(columns) {
+                read(column, wanted.member(name).unwrap_or(&nothing), selection);
+            }
+        }
         _ if let Some((_, [list])) = Cardinality::called_by(expr) => {
             read(list, &nothing, selection)
         }
@@ -61,7 +66,7 @@ fn read(expr: &Expr, wanted: &Selection, selection: &mut Selection) {
 }
 
 /// An expression, compiled.
-struct Bound {
+pub(crate) struct Bound {
     quick: Arc<dyn PhysicalExpr>,
     /// For when that fails: the right side of AND and OR only sees rows that the left leaves open.
     guarded: Option<Arc<dyn PhysicalExpr>>,
@@ -69,7 +74,7 @@ struct Bound {
 }
 
 impl Bound {
-    fn new(expr: &Expr, schema: &DFSchema) -> Result<Self> {
+    pub fn new(expr: &Expr, schema: &DFSchema) -> Result<Self> {
         let compile = |expr| {
             create_physical_expr(
                 expr,
@@ -84,7 +89,7 @@ impl Bound {
     }
 
     /// Its value in the rows that are `alive`, or in all.
-    fn evaluate(
+    pub fn evaluate(
         &self,
         rows: &RecordBatch,
         alive: Option<&BooleanArray>,

@@ -11,6 +11,7 @@
 
 mod analyze;
 mod compute;
+pub mod druid;
 mod error;
 mod functions;
 mod merge;

@@ -31,7 +31,7 @@ use planish_schema::path::{Expr, Function};
 use planish_schema::{Dynamic, Path, PathError, is_always_null, list_of};
 
 pub use crate::flatten::elements;
-pub use regex::java_regex;
+pub use regex::{compile as compile_regex, gave_up, java_regex, replace_all};
 pub(crate) use update::Updater;
 
 use crate::steps::nested;

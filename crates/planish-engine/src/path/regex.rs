@@ -51,7 +51,8 @@ pub fn java_regex(pattern: &str) -> String {
     out + rest
 }
 
-pub(super) fn compile(pattern: &str, is_whole: bool) -> Result<Regex, String> {
+/// Compiles Java's `pattern`, to be found anywhere or, if `is_whole`, to match a whole text.
+pub fn compile(pattern: &str, is_whole: bool) -> Result<Regex, String> {
     let translated = java_regex(pattern);
     let whole = |_| Regex::new(&format!(r"\A(?:{translated})\z"));
     let regex =
@@ -59,12 +60,13 @@ pub(super) fn compile(pattern: &str, is_whole: bool) -> Result<Regex, String> {
     regex.map_err(|error| format!("the regular expression is not valid: {error}"))
 }
 
-pub(super) fn gave_up(error: fancy_regex::Error) -> Box<Cause> {
+/// The cause of a search that took too long.
+pub fn gave_up(error: fancy_regex::Error) -> Box<Cause> {
     Cause::whole("text that the regular expression can search", error.to_string()).into()
 }
 
 /// Replaces every match in `text`.
-pub(super) fn replace_all(regex: &Regex, text: &str, replacement: &str) -> Outcome<String> {
+pub fn replace_all(regex: &Regex, text: &str, replacement: &str) -> Outcome<String> {
     let (mut out, mut copied) = (String::new(), 0);
     for groups in regex.captures_iter(text) {
         let groups = groups.map_err(gave_up)?;

@@ -1,12 +1,15 @@
 //! Java's date patterns, such as `yyyy-MM-dd'T'HH:mm:ssXXX`: parsed once, then used to read and
 //! write times. Names are English.
 
+mod iso;
+mod joda;
 mod read;
 mod write;
 mod zone;
 
 use std::fmt;
 
+pub use iso::iso_time;
 pub use zone::Zone;
 
 const MONTHS: [&str; 12] = [
@@ -26,11 +29,12 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
-/// A pattern of Java's `DateTimeFormatter`.
+/// A pattern of Java's `DateTimeFormatter`, or of Joda-Time.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DatePattern {
     text: String,
     parts: Vec<Part>,
+    is_joda: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,11 +62,22 @@ pub struct TimeFormats {
 impl DatePattern {
     /// Parses `text`, or says what is wrong with it.
     pub fn java(text: &str) -> Result<Self, String> {
+        Self::parse(text, false)
+    }
+
+    /// The same for a pattern of Joda-Time, which has other letters and reads shorter numbers.
+    pub fn joda(text: &str) -> Result<Self, String> {
+        Self::parse(text, true)
+    }
+
+    fn parse(text: &str, is_joda: bool) -> Result<Self, String> {
+        let field = if is_joda { joda::field } else { field };
         const MAX_NESTING: usize = 8;
         let (mut parts, mut outer) = (Vec::new(), Vec::new());
         let mut characters = text.chars().peekable();
         while let Some(c) = characters.next() {
             let part = match c {
+                '[' | ']' if is_joda => Part::Literal(c.into()),
                 '[' if outer.len() < MAX_NESTING => {
                     outer.push(std::mem::take(&mut parts));
                     continue;
@@ -95,7 +110,7 @@ impl DatePattern {
         if !outer.is_empty() {
             return Err("the date pattern's brackets do not pair".to_owned());
         }
-        Ok(Self { text: text.to_owned(), parts })
+        Ok(Self { text: text.to_owned(), parts, is_joda })
     }
 }
 

@@ -1,28 +1,14 @@
 //! Text to a time, by a pattern. The whole text must fit, and the day must exist.
 
 use chrono::format::Parsed;
-use chrono::{DateTime, FixedOffset, Utc, Weekday};
+use chrono::{DateTime, Utc, Weekday};
 
 use super::{DatePattern, MONTHS, Part, WEEKDAYS, Zone, zone};
 
-/// Abbreviations that name an offset, in hours.
-const ABBREVIATIONS: [(&str, i32); 10] = [
-    ("EST", -5),
-    ("EDT", -4),
-    ("CST", -6),
-    ("CDT", -5),
-    ("MST", -7),
-    ("MDT", -6),
-    ("PST", -8),
-    ("PDT", -7),
-    ("CET", 1),
-    ("CEST", 2),
-];
-
 #[derive(Clone)]
-struct Reading<'a> {
-    rest: &'a str,
-    fields: Parsed,
+pub(super) struct Reading<'a> {
+    pub rest: &'a str,
+    pub fields: Parsed,
     zone: Zone,
 }
 
@@ -31,12 +17,16 @@ impl DatePattern {
     /// as in 1970-01-01T00:00.
     pub fn read(&self, text: &str, zone: Zone) -> Option<DateTime<Utc>> {
         let mut reading = Reading { rest: text, fields: Parsed::new(), zone };
-        reading.parts(&self.parts)?;
+        if self.is_joda { reading.joda_parts(&self.parts) } else { reading.parts(&self.parts) }?;
         let Reading { rest: "", mut fields, zone } = reading else { return None };
         // A field that has been read refuses another value.
-        _ = fields.set_year(1970);
-        if fields.ordinal().is_none() {
-            _ = (fields.set_month(1), fields.set_day(1));
+        if fields.isoyear().is_some() && fields.month().is_none() {
+            _ = (fields.set_isoweek(1), fields.set_weekday(Weekday::Mon));
+        } else {
+            _ = fields.set_year(1970);
+            if fields.ordinal().is_none() {
+                _ = (fields.set_month(1), fields.set_day(1));
+            }
         }
         _ = (fields.set_ampm(false), fields.set_hour12(12));
         _ = (fields.set_minute(0), fields.set_second(0));
@@ -67,7 +57,7 @@ impl Reading<'_> {
         Some(())
     }
 
-    fn number(&mut self, least: usize, most: usize) -> Option<i64> {
+    pub fn number(&mut self, least: usize, most: usize) -> Option<i64> {
         let number;
         (number, self.rest) = digits(self.rest, least, most.max(least))?;
         Some(number)
@@ -86,7 +76,7 @@ impl Reading<'_> {
         Some(index)
     }
 
-    fn field(&mut self, letter: char, count: usize) -> Option<()> {
+    pub fn field(&mut self, letter: char, count: usize) -> Option<()> {
         let value = match letter {
             'y' | 'u' if count == 2 => 2000 + self.number(2, 2)?,
             'y' | 'u' => self.number(count, 4)?,
@@ -99,9 +89,15 @@ impl Reading<'_> {
             'X' | 'x' | 'Z' | 'z' | 'V' => return self.zone(matches!(letter, 'z' | 'V')),
             _ => self.number(count, 2)?,
         };
+        self.set(letter, value)
+    }
+
+    pub fn set(&mut self, letter: char, value: i64) -> Option<()> {
         let fields = &mut self.fields;
         let outcome = match letter {
             'y' | 'u' => fields.set_year(value),
+            'W' => fields.set_isoyear(value),
+            'w' => fields.set_isoweek(value),
             'Q' => fields.set_quarter(value),
             'M' | 'L' => fields.set_month(value),
             'd' => fields.set_day(value),
@@ -129,10 +125,7 @@ impl Reading<'_> {
         let ends = |c: char| !c.is_ascii_alphanumeric() && !"/_+-:".contains(c);
         let name;
         (name, self.rest) = self.rest.split_at(self.rest.find(ends).unwrap_or(self.rest.len()));
-        self.zone = match ABBREVIATIONS.iter().find(|known| known.0 == name) {
-            Some((_, hours)) => Zone::Fixed(FixedOffset::east_opt(hours * 3600)?),
-            None => name.parse().ok()?,
-        };
+        self.zone = Zone::abbreviated(name)?;
         Some(())
     }
 }

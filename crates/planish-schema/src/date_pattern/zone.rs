@@ -5,6 +5,20 @@ use std::str::FromStr;
 use chrono::{DateTime, FixedOffset, NaiveDateTime, Offset, TimeDelta, TimeZone, Utc};
 use chrono_tz::Tz;
 
+/// Abbreviations that name an offset, in hours.
+const ABBREVIATIONS: [(&str, i32); 10] = [
+    ("EST", -5),
+    ("EDT", -4),
+    ("CST", -6),
+    ("CDT", -5),
+    ("MST", -7),
+    ("MDT", -6),
+    ("PST", -8),
+    ("PDT", -7),
+    ("CET", 1),
+    ("CEST", 2),
+];
+
 /// A zone of the tz database, or a fixed offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Zone {
@@ -17,6 +31,14 @@ pub enum Zone {
 impl Zone {
     /// UTC.
     pub const UTC: Self = Self::Fixed(FixedOffset::east_opt(0).unwrap());
+
+    /// The zone that follows a time in text, where `PDT` and its like name an offset.
+    pub fn abbreviated(name: &str) -> Option<Self> {
+        match ABBREVIATIONS.iter().find(|known| known.0 == name) {
+            Some((_, hours)) => FixedOffset::east_opt(hours * 3600).map(Self::Fixed),
+            None => name.parse().ok(),
+        }
+    }
 
     /// `instant` on this zone's clocks.
     pub fn local(self, instant: DateTime<Utc>) -> DateTime<FixedOffset> {

@@ -4,6 +4,7 @@ mod elements;
 mod numbers;
 mod path;
 mod rank;
+mod record;
 mod text;
 
 use std::fmt::Debug;
@@ -24,6 +25,7 @@ pub(crate) use elements::{Cardinality, Elements, One};
 pub(crate) use numbers::{Arithmetic, Numeric, OrderOfText, Summand, Total};
 pub(crate) use path::{PathCall, rpath_want};
 pub(crate) use rank::{Rank, Unrank, is_ranked};
+pub(crate) use record::Record;
 pub(crate) use text::{AsText, is_dynamic};
 
 /// A function of whole columns.
@@ -95,7 +97,7 @@ fn nullable(data_type: DataType) -> Field {
     Field::new("", data_type, true)
 }
 
-fn refused(cause: Cause) -> DataFusionError {
+pub(crate) fn refused(cause: Cause) -> DataFusionError {
     DataFusionError::External(cause.into())
 }
 
