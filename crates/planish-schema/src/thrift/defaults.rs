@@ -56,12 +56,11 @@ impl<'d> Defaults<'_, 'd> {
                     _ => None,
                 });
                 let named: Option<Vec<_>> = named.collect();
-                named.map(|named| self.record(*id, named, str::eq, depth)).transpose()?
+                named.map(|named| self.record(*id, named, by_name, depth)).transpose()?
             }
             (Literal::Setters(calls), Wire::Struct(id)) => {
                 let named = calls.iter().map(|(name, value)| (name.as_str(), value)).collect();
-                let is_setter = |field: &str, setter: &str| capitalised(field) == setter;
-                Some(self.record(*id, named, is_setter, depth)?)
+                Some(self.record(*id, named, by_setter, depth)?)
             }
             (literal, _) => scalar(literal, ty),
         };
@@ -72,16 +71,16 @@ impl<'d> Defaults<'_, 'd> {
         &mut self,
         id: RecordId,
         named: Vec<(&str, &Placed<Literal>)>,
-        is_called: fn(&str, &str) -> bool,
+        find: fn(&[DeclaredField], &str) -> Option<usize>,
         depth: usize,
     ) -> Result<Constant, SchemaError> {
         let (fields, structs) = (self.fields[id.0], self.structs);
         let mut members = BTreeMap::new();
         for (name, value) in named {
             self.expansion.grow(fields.len() / ITEMS_PER_PART, depth, value.place)?;
-            let names = fields.iter().map(|field| &field.name.written);
-            let Some(position) = names.clone().position(|field| is_called(field, name)) else {
-                let cause = unknown("field", name, names.cloned().collect());
+            let Some(position) = find(fields, name) else {
+                let known = fields.iter().map(|field| field.name.written.clone());
+                let cause = unknown("field", name, known.collect());
                 return Err(self.expansion.declared.invalid(value.place, cause));
             };
             let ty = &structs[id.0].members[position].ty;
@@ -151,6 +150,20 @@ impl<'d> Defaults<'_, 'd> {
         });
         self.expansion.declared.invalid(place, format!("this value does not fit the type `{ty}`"))
     }
+}
+
+fn by_name(fields: &[DeclaredField], name: &str) -> Option<usize> {
+    fields.iter().position(|field| field.name.written == name)
+}
+
+/// By the generator's options, the setter of `a_b` is `setA_b`, `setAB` or `set_a_b`.
+fn by_setter(fields: &[DeclaredField], setter: &str) -> Option<usize> {
+    let spellings: [fn(&str) -> String; 3] =
+        [capitalised, |name| name.split('_').map(capitalised).collect(), |name| format!("_{name}")];
+    let position = |spell: fn(&str) -> String| {
+        fields.iter().position(|field| spell(&field.name.written) == setter)
+    };
+    spellings.into_iter().find_map(position)
 }
 
 /// A literal with no parts as a value of `ty`, if it is one.
