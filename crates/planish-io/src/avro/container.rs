@@ -90,7 +90,7 @@ impl Header {
             return Err(io::Error::other("it does not start as a container file does"));
         }
         let (mut schema, mut codec) = (String::new(), "null".to_owned());
-        while let count @ (..0 | 1..) = long(file)? {
+        while let count @ (..=-1 | 1..) = long(file)? {
             // A negative count has the entries' size after it.
             if count < 0 {
                 long(file)?;
@@ -151,7 +151,7 @@ impl Codec {
         };
         match self {
             Self::Null => inflate(&mut &*stored),
-            Self::Deflate => inflate(&mut sirocco::inflate::Reader::new(sirocco::Format::Raw, stored)),
+            Self::Deflate => inflate(&mut sirocco::inflate::Reader::new(sirocco::Format::Deflate, stored)),
             Self::Zstandard => inflate(&mut zstd::Decoder::with_buffer(stored)?),
             Self::Snappy => {
                 let (body, checksum) = stored.split_last_chunk().ok_or(io::ErrorKind::UnexpectedEof)?;

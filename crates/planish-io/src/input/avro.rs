@@ -42,7 +42,7 @@ fn worded(error: io::Error) -> String {
 
 /// The files' schema, or if they differ, the columns that they have between them.
 pub fn avro_schema(inputs: &[Input]) -> Result<Arc<Schema>, Error> {
-    let layout = |input: &Input| Ok(describe(input, &mut BufReader::new(input.bytes()?))?.layout);
+    let layout = |input: &Input| describe(input, &mut BufReader::new(input.bytes()?)).map(|file| file.layout);
     let mut layouts = inputs.iter().map(layout);
     if let Some(first) = layouts.next().transpose()?
         && layouts.all(|other| other.is_ok_and(|other| other.schema == first.schema))

@@ -2,6 +2,7 @@
 
 mod api;
 mod avro;
+mod avro_files;
 mod cases;
 mod csv;
 mod flatten;
@@ -16,3 +17,4 @@ mod record_path;
 mod rejects;
 mod sql;
 mod support;
+mod thrift;
