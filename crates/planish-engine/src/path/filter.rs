@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use bumpalo::Bump;
 use planish_schema::path::{Condition, Expr, Relation};
 
 use super::Outcome;
@@ -49,7 +50,9 @@ impl<'a> Evaluator<'a> {
             Condition::Not(inner) => !self.meets(inner, scope)?,
             Condition::Exists(path) => !self.unpadded().eval(path, scope)?.is_empty(),
             Condition::Compare(relation, sides) => {
-                self.relates(self.side(&sides[0], scope)?, *relation, self.side(&sides[1], scope)?)?
+                let (left, right) = (self.side(&sides[0], scope)?, self.side(&sides[1], scope)?);
+                // `@ in $.list` opens the list for every element, which must not pile up.
+                Evaluator { arena: &Bump::new(), ..self }.relates(left, *relation, right)?
             }
         })
     }
@@ -77,7 +80,7 @@ impl<'a> Evaluator<'a> {
 
     /// The elements, if `value` is an array.
     fn items(self, value: Value<'a>) -> Option<Vec<Value<'a>>> {
-        let elements = self.elements(self.computed(value))?;
+        let elements = self.elements(value.is_array().then(|| self.computed(value))?)?;
         Some(elements.iter().map(|element| self.as_in_json(element.value)).collect())
     }
 
