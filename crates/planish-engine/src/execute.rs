@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use arrow_array::RecordBatch;
 use planish_decode::{Decoder, Records, Rules, ThriftDecoder};
 use planish_io::{
-    Error, Input, Origins, Outlet, STACK_SIZE, Sink, Stopped, Worker, avro_blocks, row_groups, run_parts,
+    Error, Input, Origins, Outlet, STACK_SIZE, Sink, Stopped, Worker, avro_blocks, row_groups,
+    run_parts,
 };
 use planish_schema::Layout;
 
@@ -134,14 +135,19 @@ fn read_source<'a>(
     let (job, node) = (&passes.plan.job, passes.plan.stages[stage].node);
     let Work::Source(source) = &job.nodes[node].work else { return Ok(()) };
     let pass = passes.from(stage);
-    let (Settings { progress, .. }, threads, schema) = (&job.settings, job.settings.threads(), layout.arrow());
+    let (Settings { progress, .. }, threads, schema) =
+        (&job.settings, job.settings.threads(), layout.arrow());
     match source.format {
-        InputFormat::Parquet => return run_parts(row_groups(&source.inputs, progress), threads, |group, outlet| {
-            take_stored(pass, group.input, group.first_row, group.read(&schema)?, outlet)
-        }),
-        InputFormat::Avro => return run_parts(avro_blocks(&source.inputs, progress), threads, |blocks, outlet| {
-            take_stored(pass, blocks.input, blocks.first_row, blocks.read(&schema), outlet)
-        }),
+        InputFormat::Parquet => {
+            return run_parts(row_groups(&source.inputs, progress), threads, |group, outlet| {
+                take_stored(pass, group.input, group.first_row, group.read(&schema)?, outlet)
+            });
+        }
+        InputFormat::Avro => {
+            return run_parts(avro_blocks(&source.inputs, progress), threads, |blocks, outlet| {
+                take_stored(pass, blocks.input, blocks.first_row, blocks.read(&schema), outlet)
+            });
+        }
         _ => {}
     }
     let framer = source.framer(job.is_lenient(node))?;
@@ -162,7 +168,13 @@ fn read_source<'a>(
 }
 
 /// Passes on rows of a file that stores its own type, from the row `first`.
-fn take_stored<'a>(pass: Pass<'a>, input: &Input, mut first: u64, batches: impl Iterator<Item = Result<RecordBatch, Error>>, outlet: &Outlet<'_, 'a>) -> Result<(), Stopped> {
+fn take_stored<'a>(
+    pass: Pass<'a>,
+    input: &Input,
+    mut first: u64,
+    batches: impl Iterator<Item = Result<RecordBatch, Error>>,
+    outlet: &Outlet<'_, 'a>,
+) -> Result<(), Stopped> {
     for batch in batches {
         let batch = &batch?;
         pass.take(batch.clone(), Trace::Stored { input, first, batch }, outlet)?;

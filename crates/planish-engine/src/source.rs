@@ -4,7 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use planish_decode::{Framer, Inferrer, Records, Rules};
-use planish_io::{Error, Input, Origins, Outlet, Scan, Stopped, Worker, avro_schema, parquet_fields};
+use planish_io::{
+    Error, Input, Origins, Outlet, Scan, Stopped, Worker, avro_schema, parquet_fields,
+};
 use planish_schema::limits::{DEFAULT_MAX_RECORD_SIZE, MAX_RECORD_SIZE_CEILING};
 use planish_schema::{Layout, Path, Scalar, Schema, Selection, TimeFormats, Type};
 
@@ -41,8 +43,8 @@ pub enum InputFormat {
     /// Parquet.
     Parquet,
     /// Avro container files.
-Avro,
-/// Thrift messages, in any protocol or in base64. They need a Thrift schema.
+    Avro,
+    /// Thrift messages, in any protocol or in base64. They need a Thrift schema.
     Thrift,
 }
 
@@ -65,8 +67,10 @@ pub struct Inferred {
 }
 
 impl InputFormat {
-/// Whether a file stores the type of its records.
-pub fn has_own_type(self) -> bool { matches!(self, Self::Parquet | Self::Avro) }
+    /// Whether a file stores the type of its records.
+    pub fn has_own_type(self) -> bool {
+        matches!(self, Self::Parquet | Self::Avro)
+    }
 }
 
 impl fmt::Display for InputFormat {
@@ -75,7 +79,8 @@ impl fmt::Display for InputFormat {
             Self::Json => "JSON",
             Self::Csv => "CSV",
             Self::Parquet => "Parquet",
-            Self::Avro => "Avro", Self::Thrift => "Thrift",
+            Self::Avro => "Avro",
+            Self::Thrift => "Thrift",
         })
     }
 }
@@ -171,7 +176,10 @@ _ => Ok(Framer::csv(*max_record_size, lenient)),
         samples: bool,
     ) -> Result<(Inferred, bool), Error> {
         if self.format.has_own_type() {
-let schema = match self.format { InputFormat::Avro => avro_schema(&self.inputs)?, _ => Schema::from_arrow(&parquet_fields(&self.inputs)?).into() };
+            let schema = match self.format {
+                InputFormat::Avro => avro_schema(&self.inputs)?,
+                _ => Schema::from_arrow(&parquet_fields(&self.inputs)?).into(),
+            };
             return Ok((Inferred { schema, notices: Vec::new() }, true));
         }
         let (framer, selection) = (self.framer(lenient)?, Arc::new(selection.clone()));

@@ -33,7 +33,7 @@ pub fn usual_field(field: &Field) -> Field {
         Dictionary(_, values) => return usual_field(&retyped(values)),
         RunEndEncoded(_, values) => return usual_field(&retyped(values.data_type())),
         Union(..) => return Dynamic::Declared.field(field.name(), true),
-Int8 | Int16 | UInt8 | UInt16 => Int32,
+        Int8 | Int16 | UInt8 | UInt16 => Int32,
         UInt32 => Int64,
         UInt64 => Decimal128(20, 0),
         Float16 => Float32,

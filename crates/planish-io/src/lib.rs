@@ -14,7 +14,10 @@ mod reject;
 pub mod thrift;
 
 pub use error::Error;
-pub use input::{Blocks, Input, Progress, RowGroup, avro_blocks, avro_schema, locate, parquet_fields, read_text, row_groups};
+pub use input::{
+    Blocks, Input, Progress, RowGroup, avro_blocks, avro_schema, locate, parquet_fields, read_text,
+    row_groups,
+};
 pub use output::{
     Cells, Format, JsonStyle, Options, PendingFile, Scratch, Sink, Target, discard_pending_files,
     dynamic_as_text, text_schema,

@@ -20,7 +20,8 @@ fn refuse(file: &Path, cause: impl Display) -> Error {
 
 /// Reads the struct `name`, or else the one that no other holds, from an IDL file.
 pub fn from_idl(file: &Path, name: Option<&str>) -> Result<Types, Error> {
-    thrift::from_idl(file, name, &|file| read_text(file).map_err(io::Error::other)).map_err(Error::usage)
+    thrift::from_idl(file, name, &|file| read_text(file).map_err(io::Error::other))
+        .map_err(Error::usage)
 }
 
 /// Reads the class `name` from `jar`, or else from the jars and folders on `CLASSPATH`. In a jar,
@@ -29,13 +30,17 @@ pub fn from_jar(jar: Option<&Path>, name: Option<&str>) -> Result<Types, Error> 
     let paths = jar.map_or_else(class_path, |jar| vec![jar.to_owned()]);
     let mut places = paths.iter().map(|path| Classes::open(path)).collect::<Result<Vec<_>, _>>()?;
     let label = jar.unwrap_or("CLASSPATH".as_ref());
-    let mut load = |entry: &str| places.iter_mut().find_map(|place| place.read(entry).transpose()).transpose();
-    let is_whole = |name: &&str| load(&format!("{}.class", name.replace('.', "/"))).is_ok_and(|class| class.is_some());
+    let mut load =
+        |entry: &str| places.iter_mut().find_map(|place| place.read(entry).transpose()).transpose();
+    let is_whole = |name: &&str| {
+        load(&format!("{}.class", name.replace('.', "/"))).is_ok_and(|class| class.is_some())
+    };
     let name = match name.filter(is_whole) {
         Some(name) => name.to_owned(),
         None => choose(&mut places, name).map_err(|cause| refuse(label, cause))?,
     };
-    let mut load = |entry: &str| places.iter_mut().find_map(|place| place.read(entry).transpose()).transpose();
+    let mut load =
+        |entry: &str| places.iter_mut().find_map(|place| place.read(entry).transpose()).transpose();
     thrift::from_classes(&name, &mut load).map_err(|error| refuse(label, error))
 }
 
@@ -45,7 +50,9 @@ fn class_path() -> Vec<PathBuf> {
     let expand = |entry: PathBuf| match entry.parent().filter(|_| entry.ends_with("*")) {
         Some(folder) => {
             let files = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
-            let is_jar = |file: &PathBuf| file.extension().is_some_and(|ext| ext.eq_ignore_ascii_case("jar"));
+            let is_jar = |file: &PathBuf| {
+                file.extension().is_some_and(|ext| ext.eq_ignore_ascii_case("jar"))
+            };
             let mut jars: Vec<_> = files.map(|file| file.path()).filter(is_jar).collect();
             jars.sort();
             jars
@@ -62,12 +69,16 @@ fn choose(places: &mut [Classes], name: Option<&str>) -> Result<String, String> 
     match (&structs.iter().filter(is_named).map(String::as_str).collect::<Vec<_>>()[..], name) {
         ([only], _) => Ok((*only).to_owned()),
         ([], None) => Err("it has no class that Thrift has generated".to_owned()),
-        ([], Some(name)) => {
-            Err(format!("it has no class `{name}`{}", did_you_mean(name, structs.iter().map(String::as_str))))
-        }
+        ([], Some(name)) => Err(format!(
+            "it has no class `{name}`{}",
+            did_you_mean(name, structs.iter().map(String::as_str))
+        )),
         (several, _) => {
             let more = if several.len() > 20 { ", ..." } else { "" };
-            Err(format!("name one of its structs with --type: {}{more}", several[..several.len().min(20)].join(", ")))
+            Err(format!(
+                "name one of its structs with --type: {}{more}",
+                several[..several.len().min(20)].join(", ")
+            ))
         }
     }
 }
@@ -83,13 +94,17 @@ impl Classes {
             return Ok(Self::Folder(path.to_owned()));
         }
         let file = BufReader::new(File::open(path).map_err(|error| refuse(path, error))?);
-        ZipArchive::new(file).map(Self::Jar).map_err(|error| refuse(path, format!("it is no jar: {error}")))
+        ZipArchive::new(file)
+            .map(Self::Jar)
+            .map_err(|error| refuse(path, format!("it is no jar: {error}")))
     }
 
     fn read(&mut self, entry: &str) -> io::Result<Option<Vec<u8>>> {
         let class: Box<dyn Read> = match self {
             Self::Jar(jar) if jar.index_for_name(entry).is_some() => Box::new(jar.by_name(entry)?),
-            Self::Folder(folder) if folder.join(entry).is_file() => Box::new(File::open(folder.join(entry))?),
+            Self::Folder(folder) if folder.join(entry).is_file() => {
+                Box::new(File::open(folder.join(entry))?)
+            }
             _ => return Ok(None),
         };
         let mut bytes = Vec::new();
@@ -101,7 +116,8 @@ impl Classes {
     fn structs(&mut self) -> Vec<String> {
         let Self::Jar(jar) = self else { return Vec::new() };
         let outer = jar.file_names().filter_map(|entry| entry.strip_suffix("$_Fields.class"));
-        let mut outer: Vec<_> = outer.filter(|name| !name.contains('$')).map(str::to_owned).collect();
+        let mut outer: Vec<_> =
+            outer.filter(|name| !name.contains('$')).map(str::to_owned).collect();
         outer.retain(|name| {
             matches!(self.read(&format!("{name}.class")), Ok(Some(class)) if thrift::is_struct_class(&class))
         });

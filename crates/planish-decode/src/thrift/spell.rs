@@ -36,7 +36,7 @@ impl Shapes {
                 }
             }
             (Wire::Uuid, _) => write::uuid(reader.array()?, out),
-(Wire::Struct(_) | Wire::List(_) | Wire::Set(_) | Wire::Map(..), _) => {
+            (Wire::Struct(_) | Wire::List(_) | Wire::Set(_) | Wire::Map(..), _) => {
                 let start = out.len();
                 self.json(reader, code, ty, out)?;
                 if out.len() - start > MAX_NESTED_KEY {

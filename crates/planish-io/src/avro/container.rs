@@ -98,14 +98,17 @@ impl Header {
             for _ in 0..count.unsigned_abs() {
                 let (key, value) = (bytes(file)?, bytes(file)?);
                 match &key[..] {
-                    b"avro.schema" => schema = String::from_utf8(value).map_err(io::Error::other)?,
+                    b"avro.schema" => {
+                        schema = String::from_utf8(value).map_err(io::Error::other)?
+                    }
                     b"avro.codec" => codec = String::from_utf8_lossy(&value).into(),
                     _ => {}
                 }
             }
         }
         let known = CODECS.iter().find(|known| known.1 == codec);
-        let known = known.ok_or_else(|| io::Error::other(format!("its codec `{codec}` is not supported")))?;
+        let known = known
+            .ok_or_else(|| io::Error::other(format!("its codec `{codec}` is not supported")))?;
         Ok(Self { schema, codec: known.0, marker: array(file)? })
     }
 
@@ -151,10 +154,13 @@ impl Codec {
         };
         match self {
             Self::Null => inflate(&mut &*stored),
-            Self::Deflate => inflate(&mut sirocco::inflate::Reader::new(sirocco::Format::Deflate, stored)),
+            Self::Deflate => {
+                inflate(&mut sirocco::inflate::Reader::new(sirocco::Format::Deflate, stored))
+            }
             Self::Zstandard => inflate(&mut zstd::Decoder::with_buffer(stored)?),
             Self::Snappy => {
-                let (body, checksum) = stored.split_last_chunk().ok_or(io::ErrorKind::UnexpectedEof)?;
+                let (body, checksum) =
+                    stored.split_last_chunk().ok_or(io::ErrorKind::UnexpectedEof)?;
                 let start = out.len();
                 out.resize(start + size(snap::raw::decompress_len(body)?)?, 0);
                 snap::raw::Decoder::new().decompress(body, &mut out[start..])?;

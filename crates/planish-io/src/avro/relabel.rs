@@ -18,7 +18,9 @@ pub fn relabel(array: &ArrayRef, to: &Field) -> Result<ArrayRef, ArrowError> {
         _ if Dynamic::of(to).is_some() => return as_json(array),
         (from, to) if from == to => return Ok(array.clone()),
         (DataType::FixedSizeBinary(16), DataType::Utf8) => {
-            let spell = |bytes: &[u8], out: &mut Vec<u8>| write::uuid(std::array::from_fn(|at| bytes[at]), out);
+            let spell = |bytes: &[u8], out: &mut Vec<u8>| {
+                write::uuid(std::array::from_fn(|at| bytes[at]), out)
+            };
             return texts(array, |row, out| spell(array.as_fixed_size_binary().value(row), out));
         }
         (DataType::Struct(_), DataType::Struct(fields)) => fields,
@@ -29,9 +31,14 @@ pub fn relabel(array: &ArrayRef, to: &Field) -> Result<ArrayRef, ArrowError> {
     };
     let data = array.to_data();
     let children = data.child_data().iter().zip(parts);
-    let children = children.map(|(child, to)| Ok(relabel(&make_array(child.clone()), to)?.to_data()));
+    let children =
+        children.map(|(child, to)| Ok(relabel(&make_array(child.clone()), to)?.to_data()));
     let children = children.collect::<Result<_, ArrowError>>()?;
-    data.into_builder().data_type(to.data_type().clone()).child_data(children).build().map(make_array)
+    data.into_builder()
+        .data_type(to.data_type().clone())
+        .child_data(children)
+        .build()
+        .map(make_array)
 }
 
 fn as_json(array: &ArrayRef) -> Result<ArrayRef, ArrowError> {

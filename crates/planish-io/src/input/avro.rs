@@ -28,7 +28,8 @@ fn describe(input: &Input, file: &mut impl Read) -> Result<Description, Error> {
     guarded(input, "Avro", || {
         let header = Header::read(file).map_err(worded)?;
         let schema = avro::parse(&header.schema, None).map_err(|error| error.to_string())?;
-        let layout = Layout::new(schema.into(), &Selection::All).map_err(|error| error.to_string())?;
+        let layout =
+            Layout::new(schema.into(), &Selection::All).map_err(|error| error.to_string())?;
         Ok::<_, String>(Description { header, layout })
     })
 }
@@ -42,7 +43,9 @@ fn worded(error: io::Error) -> String {
 
 /// The files' schema, or if they differ, the columns that they have between them.
 pub fn avro_schema(inputs: &[Input]) -> Result<Arc<Schema>, Error> {
-    let layout = |input: &Input| describe(input, &mut BufReader::new(input.bytes()?)).map(|file| file.layout);
+    let layout = |input: &Input| {
+        describe(input, &mut BufReader::new(input.bytes()?)).map(|file| file.layout)
+    };
     let mut layouts = inputs.iter().map(layout);
     if let Some(first) = layouts.next().transpose()?
         && layouts.all(|other| other.is_ok_and(|other| other.schema == first.schema))
@@ -74,7 +77,8 @@ pub fn avro_blocks<'a>(
             let (stored, file) = match &mut opened {
                 Some(opened) => opened,
                 None => {
-                    let stored = input.stored_bytes(progress).map_err(|error| input.error(error))?;
+                    let stored =
+                        input.stored_bytes(progress).map_err(|error| input.error(error))?;
                     let mut stored = BufReader::new(stored);
                     let file = Arc::new(describe(input, &mut stored)?);
                     opened.insert((stored, file))
@@ -82,7 +86,9 @@ pub fn avro_blocks<'a>(
             };
             let mut part = Blocks { input, first_row, file: file.clone(), blocks: Vec::new() };
             let mut size = 0;
-            while size < PART_BYTES && !stored.fill_buf().map_err(|error| input.error(error))?.is_empty() {
+            while size < PART_BYTES
+                && !stored.fill_buf().map_err(|error| input.error(error))?.is_empty()
+            {
                 let block = guarded(input, "Avro", || {
                     let place = |cause| format!("after record {first_row}, {cause}");
                     file.header.read_block(stored).map_err(worded).map_err(place)
@@ -119,8 +125,14 @@ impl Blocks<'_> {
         })
     }
 
-    fn decode(&self, records: &[u8], rows: usize, schema: &SchemaRef) -> Result<RecordBatch, ArrowError> {
-        let miscounted = || ArrowError::ParseError("a block has the wrong number of records".to_owned());
+    fn decode(
+        &self,
+        records: &[u8],
+        rows: usize,
+        schema: &SchemaRef,
+    ) -> Result<RecordBatch, ArrowError> {
+        let miscounted =
+            || ArrowError::ParseError("a block has the wrong number of records".to_owned());
         if rows > records.len() || (rows == 0 && !records.is_empty()) {
             return Err(miscounted());
         }
@@ -135,9 +147,12 @@ impl Blocks<'_> {
         let header = Header { codec: Codec::Null, ..self.file.header.clone() };
         let mut file = header.to_bytes();
         header.write_block(2 * rows, records, &mut file);
-        let reader = ReaderBuilder::new().with_batch_size(rows.max(1)).with_projection(wanted.clone());
+        let reader =
+            ReaderBuilder::new().with_batch_size(rows.max(1)).with_projection(wanted.clone());
         let mut reader = reader.build(&file[..])?;
-        let Some(read) = reader.next().transpose()? else { return Ok(RecordBatch::new_empty(schema.clone())) };
+        let Some(read) = reader.next().transpose()? else {
+            return Ok(RecordBatch::new_empty(schema.clone()));
+        };
         if read.num_rows() != rows || reader.next().is_some() {
             return Err(miscounted());
         }
@@ -148,6 +163,10 @@ impl Blocks<'_> {
         if text_schema(schema) == *schema {
             read = dynamic_as_text(&read, &text_schema(&own))?;
         }
-        batch(schema, fit_struct(&StructArray::from(read), schema.fields())?.columns().to_vec(), rows)
+        batch(
+            schema,
+            fit_struct(&StructArray::from(read), schema.fields())?.columns().to_vec(),
+            rows,
+        )
     }
 }

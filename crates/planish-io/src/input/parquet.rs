@@ -13,15 +13,15 @@ use parquet::file::reader::{ChunkReader, Length};
 
 use super::stored::{guarded, merged_fields};
 use super::{Input, Progress, Seekable};
-use crate::columns::{batch, fit_struct};
 use crate::Error;
+use crate::columns::{batch, fit_struct};
 
 /// About how many bytes a batch holds.
 const BATCH_BYTES: i64 = 2 << 20;
 
 /// The columns that the files have between them, by name.
 pub fn parquet_fields(inputs: &[Input]) -> Result<Fields, Error> {
-merged_fields(inputs, |input| Ok(open(input)?.1.schema().clone()))
+    merged_fields(inputs, |input| Ok(open(input)?.1.schema().clone()))
 }
 
 /// One row group.
@@ -140,7 +140,8 @@ fn select(stored: &DataType, wanted: Option<&DataType>, leaves: &mut Vec<bool>) 
 fn open(input: &Input) -> Result<(Stored, ArrowReaderMetadata), Error> {
     let file = input.seekable().map_err(|error| input.error(error))?;
     let file = Stored { file: Arc::new(Mutex::new(file)), at: 0, size: input.size().unwrap_or(0) };
-    let metadata = guarded(input, "Parquet", || ArrowReaderMetadata::load(&file, Default::default()))?;
+    let metadata =
+        guarded(input, "Parquet", || ArrowReaderMetadata::load(&file, Default::default()))?;
     Ok((file, metadata))
 }
 

@@ -11,7 +11,10 @@ use crate::columns::usual_field;
 use crate::{Error, text_schema};
 
 /// The columns that the files have between them, by name.
-pub fn merged_fields(inputs: &[Input], schema_of: impl Fn(&Input) -> Result<SchemaRef, Error>) -> Result<Fields, Error> {
+pub fn merged_fields(
+    inputs: &[Input],
+    schema_of: impl Fn(&Input) -> Result<SchemaRef, Error>,
+) -> Result<Fields, Error> {
     let mut all: Option<Fields> = None;
     for input in inputs {
         let schema = text_schema(&*schema_of(input)?);
@@ -54,7 +57,11 @@ fn merge(ours: &Field, theirs: &Field) -> Result<Field, String> {
 }
 
 /// The libraries panic on some damaged files.
-pub fn guarded<T, E: ToString>(input: &Input, format: &str, read: impl FnOnce() -> Result<T, E>) -> Result<T, Error> {
+pub fn guarded<T, E: ToString>(
+    input: &Input,
+    format: &str,
+    read: impl FnOnce() -> Result<T, E>,
+) -> Result<T, Error> {
     let cause = match catch_unwind(AssertUnwindSafe(read)) {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(error)) => error.to_string(),
@@ -62,4 +69,3 @@ pub fn guarded<T, E: ToString>(input: &Input, format: &str, read: impl FnOnce() 
     };
     Err(input.error(io::Error::other(format!("it cannot be read as {format}: {cause}"))))
 }
-

@@ -32,22 +32,33 @@ pub(super) fn start(mut out: Out, schema: &Schema) -> io::Result<(AvroEncoder, O
         marker: std::array::from_fn(|index| random.hash_one(index) as u8),
     };
     let start = header.to_bytes();
-    let fields = ReaderBuilder::new().build(&start[..]).map_err(io::Error::other)?.schema().fields().clone();
+    let fields =
+        ReaderBuilder::new().build(&start[..]).map_err(io::Error::other)?.schema().fields().clone();
     let metadata = HashMap::from([(SCHEMA_METADATA_KEY.to_owned(), header.schema.clone())]);
     out.write_all(&start)?;
-    Ok((AvroEncoder { header, text, legal: Schema::new_with_metadata(fields, metadata).into() }, out))
+    Ok((
+        AvroEncoder { header, text, legal: Schema::new_with_metadata(fields, metadata).into() },
+        out,
+    ))
 }
 
 impl AvroEncoder {
     fn block(&self, batch: &RecordBatch) -> Result<Vec<u8>, ArrowError> {
         let text = dynamic_as_text(batch, &self.text)?;
-        let legal = text.columns().iter().zip(self.legal.fields()).map(|(array, to)| relabel(array, to));
-        let legal = columns::batch(&self.legal, legal.collect::<Result<_, _>>()?, batch.num_rows())?;
-        let mut encoder = WriterBuilder::new((*self.legal).clone()).build_encoder::<AvroBinaryFormat>()?;
+        let legal =
+            text.columns().iter().zip(self.legal.fields()).map(|(array, to)| relabel(array, to));
+        let legal =
+            columns::batch(&self.legal, legal.collect::<Result<_, _>>()?, batch.num_rows())?;
+        let mut encoder =
+            WriterBuilder::new((*self.legal).clone()).build_encoder::<AvroBinaryFormat>()?;
         encoder.encode(&legal)?;
         let mut block = Vec::new();
         if batch.num_rows() > 0 {
-            self.header.write_block(batch.num_rows(), &snappy(encoder.flush().bytes())?, &mut block);
+            self.header.write_block(
+                batch.num_rows(),
+                &snappy(encoder.flush().bytes())?,
+                &mut block,
+            );
         }
         Ok(block)
     }

@@ -51,8 +51,8 @@ pub enum Format {
     /// The Arrow IPC file format.
     Arrow,
     /// An Avro container file, with Snappy.
-Avro,
-/// Aligned columns for people to read.
+    Avro,
+    /// Aligned columns for people to read.
     Table,
     /// Bad records as they stood in the input, or the lines of one text column.
     Raw,
@@ -79,7 +79,8 @@ impl Format {
         (Self::Csv, "csv", &["csv"]),
         (Self::Parquet, "parquet", &["parquet", "pq"]),
         (Self::Arrow, "arrow", &["arrow", "feather", "ipc"]),
-        (Self::Avro, "avro", &["avro"]),(Self::Table, "table", &["txt"]),
+        (Self::Avro, "avro", &["avro"]),
+        (Self::Table, "table", &["txt"]),
     ];
 
     /// The names of the formats.
@@ -133,7 +134,7 @@ impl Format {
             Self::Parquet => Staged::start(name, parquet::start(out, schema)),
             Self::Arrow => Staged::start(name, ipc::start(out, schema)),
             Self::Avro => Staged::start(name, avro::start(out, schema)),
-Self::Table => Staged::start(name, table::start(out, schema, target.terminal_width())),
+            Self::Table => Staged::start(name, table::start(out, schema, target.terminal_width())),
             Self::Raw => Staged::start(name, Ok((raw::RawEncoder, out))),
         }?;
         Ok((sink, pending))

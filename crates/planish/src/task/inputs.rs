@@ -39,7 +39,7 @@ pub(super) fn format_of(inputs: &[Input], usual: InputFormat) -> Result<InputFor
             Some("csv" | "tsv") => InputFormat::Csv,
             Some("parquet" | "pq") => InputFormat::Parquet,
             Some("avro") => InputFormat::Avro,
-Some(other @ ("geojson" | "arrow")) => {
+            Some(other @ ("geojson" | "arrow")) => {
                 return Err(Error::usage(format!(
                     "{name}: .{other} input is not supported; --format json reads it as plain JSON"
                 )));

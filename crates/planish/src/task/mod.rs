@@ -59,11 +59,13 @@ pub fn read_schema(path: &Path, type_name: Option<&str>) -> Result<Schema, Error
     let refuse =
         |cause: &dyn std::fmt::Display| Error::usage(format!("{}: {cause}", path.display()));
     match extension(path, 0).as_deref() {
-Some("thrift") => thrift::from_idl(path, type_name).map(Schema::from),
-Some("jar") => thrift::from_jar(Some(path), type_name).map(Schema::from),
-Some(language @ ("spl" | "hql")) => Err(refuse(&format!(".{language} schemas are not supported"))),
-_ => avro::parse(&read_text(path)?, type_name).map_err(|error| refuse(&error)),
-}
+        Some("thrift") => thrift::from_idl(path, type_name).map(Schema::from),
+        Some("jar") => thrift::from_jar(Some(path), type_name).map(Schema::from),
+        Some(language @ ("spl" | "hql")) => {
+            Err(refuse(&format!(".{language} schemas are not supported")))
+        }
+        _ => avro::parse(&read_text(path)?, type_name).map_err(|error| refuse(&error)),
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -284,9 +286,7 @@ impl Task {
     pub fn infer(&self) -> Result<Inferred, Error> {
         let mut source = self.own_table()?.source;
         let mut inferred = source.infer(&self.settings, self.rejects.is_some())?;
-        if let Some(rejects) =
-            self.rejects_output().filter(|_| !source.format.has_own_type())
-        {
+        if let Some(rejects) = self.rejects_output().filter(|_| !source.format.has_own_type()) {
             let (mut job, name) = (self.new_job(), rejects.target.name());
             let bad = job.read(Source { typing: Some(inferred.typing()), ..source }).bad;
             job.add(&[bad], Step::Write(rejects));

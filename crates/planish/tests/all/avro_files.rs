@@ -8,7 +8,8 @@ use crate::support::{Folder, input, record};
 fn container(fields: &str, blocks: &[(u8, &[u8])]) -> Vec<u8> {
     let (schema, marker) = (record(fields), [7; 16]);
     let length = [(schema.len() << 1) as u8 | 0x80, (schema.len() >> 6) as u8];
-    let mut file = [b"Obj\x01\x02\x16avro.schema", &length[..], schema.as_bytes(), &[0], &marker].concat();
+    let mut file =
+        [b"Obj\x01\x02\x16avro.schema", &length[..], schema.as_bytes(), &[0], &marker].concat();
     for (rows, bytes) in blocks {
         file.extend([&[rows * 2, bytes.len() as u8 * 2], *bytes, &marker].concat());
     }
@@ -24,9 +25,15 @@ fn what_is_written_is_read_back_under_its_own_names() {
     let folder = input(text);
     for command in ["convert", "flatten"] {
         folder.run(&format!("{command} in.json -o out.avro")).says("2 rows");
-        assert_eq!(folder.run("convert out.avro").rows(), folder.run(&format!("{command} in.json")).rows());
+        assert_eq!(
+            folder.run("convert out.avro").rows(),
+            folder.run(&format!("{command} in.json")).rows()
+        );
     }
-    assert_eq!(folder.sql("out.avro", "SELECT count(*) AS n FROM FLOWFILE").column("n"), json!([2]));
+    assert_eq!(
+        folder.sql("out.avro", "SELECT count(*) AS n FROM FLOWFILE").column("n"),
+        json!([2])
+    );
 }
 
 #[test]
@@ -34,7 +41,8 @@ fn unions_enums_and_times_keep_their_values() {
     let fields = r#"{"name": "u", "type": ["null", "long", "string"]},
         {"name": "e", "type": {"type": "enum", "name": "E", "symbols": ["A", "B"]}},
         {"name": "t", "type": {"type": "long", "logicalType": "timestamp-millis"}}"#;
-    let file = container(fields, &[(2, b"\x02\x0e\x02\x00\x04\x027\x00\x02"), (1, b"\x00\x00\x00")]);
+    let file =
+        container(fields, &[(2, b"\x02\x0e\x02\x00\x04\x027\x00\x02"), (1, b"\x00\x00\x00")]);
     let ran = Folder::new().with("a.avro", file).run("convert a.avro");
     assert_eq!(ran.column("u"), json!([7, "7", null]));
     assert_eq!(ran.column("e"), json!(["B", "A", "A"]));

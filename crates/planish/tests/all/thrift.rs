@@ -24,8 +24,14 @@ fn folder(messages: &[&[u8]]) -> Folder {
 fn every_command_reads_it_with_the_defaults() {
     let folder = folder(&[GOOD, b"\x16\x04\x45\x00\x00"]);
     let options = "in.bin --schema s.thrift --type Order";
-    assert_eq!(folder.run(&format!("validate {options}")).column("size"), json!(["LARGE", "SMALL"]));
-    assert_eq!(folder.run(&format!("flatten {options} --explode $.lines")).column("lines.qty"), json!([1, null]));
+    assert_eq!(
+        folder.run(&format!("validate {options}")).column("size"),
+        json!(["LARGE", "SMALL"])
+    );
+    assert_eq!(
+        folder.run(&format!("flatten {options} --explode $.lines")).column("lines.qty"),
+        json!([1, null])
+    );
     assert_eq!(folder.sql(options, "SELECT sum(id) AS n FROM FLOWFILE").column("n"), json!([3]));
     folder.run("convert in.bin --format thrift").fails(2, "need a .thrift or .jar --schema");
 }
@@ -36,20 +42,27 @@ fn a_message_that_breaks_its_schema_is_one_bad_record() {
         (b"\x39\x1c\x25\x02\x00\x00", "field `lines[0].sku`: expected a required field"),
         (b"\x18\x01a\x00", "field `id`: expected i64, found string or binary"),
         (b"\x28\x01\xff\x00", "field `note`: expected UTF-8, found the byte 0xff"),
-        (b"\x4c\x15\x02\x18\x00\x00\x00", "field `pay`: expected a union with one known member, found 2"),
+        (
+            b"\x4c\x15\x02\x18\x00\x00\x00",
+            "field `pay`: expected a union with one known member, found 2",
+        ),
         (b"\x6c\x39\x15\x02\x00\x00", "field `before.lines[0]`: expected struct, found i32"),
     ];
     for (message, cause) in bad {
         let folder = folder(&[GOOD, message, GOOD]);
         folder.run("convert in.bin --schema s.thrift").fails(1, &format!("record 2, {cause}"));
-        assert_eq!(folder.run("convert in.bin --schema s.thrift --rejects bad").column("id"), json!([1, 1]));
+        assert_eq!(
+            folder.run("convert in.bin --schema s.thrift --rejects bad").column("id"),
+            json!([1, 1])
+        );
         assert_eq!(folder.lines("bad")[0]["offset"], GOOD.len());
     }
 }
 
 #[test]
 fn a_field_that_is_not_read_need_only_be_there_if_it_is_required() {
-    let ids = |message| folder(&[GOOD, message]).run("flatten in.bin --schema s.thrift --field id=id");
+    let ids =
+        |message| folder(&[GOOD, message]).run("flatten in.bin --schema s.thrift --field id=id");
     assert_eq!(ids(b"\x28\x01\xff\x00").column("id"), json!([1, null]));
     ids(b"\x39\x1c\x00\x00").fails(1, "field `lines[0].sku`");
 }
@@ -66,7 +79,10 @@ fn broken_syntax_takes_the_rest_of_the_file() {
     for (message, cause) in broken {
         let folder = folder(&[GOOD, message, GOOD]);
         folder.run("convert in.bin --schema s.thrift").fails(1, cause);
-        assert_eq!(folder.run("convert in.bin --schema s.thrift --rejects bad").column("id"), json!([1]));
+        assert_eq!(
+            folder.run("convert in.bin --schema s.thrift --rejects bad").column("id"),
+            json!([1])
+        );
         assert_eq!(folder.lines("bad").len(), 1);
     }
 }
@@ -75,7 +91,9 @@ fn broken_syntax_takes_the_rest_of_the_file() {
 fn the_json_protocol_is_read_and_json_with_names_is_not() {
     let token = "00112233-4455-6677-8899-aabbccddeeff";
     let message = json!({"7": {"str": "/wA"}, "8": {"uid": token}, "6": {"rec": {"1": {"i64": 5}}}, "99": {"lst": ["dbl", 1, "NaN"]}});
-    let row = &folder(&[message.to_string().as_bytes()]).run("convert in.bin --schema s.thrift").rows()[0];
+    let row = &folder(&[message.to_string().as_bytes()])
+        .run("convert in.bin --schema s.thrift")
+        .rows()[0];
     assert_eq!([&row["seal"], &row["token"]], ["/wA=", token]);
     assert_eq!([&row["before"]["id"], &row["before"]["size"]], [&json!(5), &json!("LARGE")]);
     folder(&[br#"{"id": 1}"#]).run("convert in.bin --schema s.thrift").fails(1, "a field's id");
@@ -86,10 +104,13 @@ fn a_jar_gives_the_types_of_its_idl() {
     let folder = Folder::new()
         .with("o.jar", include_bytes!("../data/orchard.jar"))
         .with("o.thrift", include_bytes!("../data/orchard.thrift"));
-    let printed = |source: &str| folder.run(&format!("schema {source} --as thrift")).text().to_owned();
+    let printed =
+        |source: &str| folder.run(&format!("schema {source} --as thrift")).text().to_owned();
     assert!(printed("o.thrift").contains("1: required i64 planted = 5000000000"));
     assert_eq!(printed("o.jar --type Tree"), printed("o.thrift"));
     assert_eq!(printed("o.jar --type org.example.orchard.Tree"), printed("o.thrift"));
     folder.run("schema o.jar").fails(2, "name one of its structs with --type: ");
-    folder.run("schema o.jar --type org.example.orchard.Tre").fails(2, "did you mean `org.example.orchard.Tree`");
+    folder
+        .run("schema o.jar --type org.example.orchard.Tre")
+        .fails(2, "did you mean `org.example.orchard.Tree`");
 }

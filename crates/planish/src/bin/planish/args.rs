@@ -151,7 +151,8 @@ Examples:
 #[derive(Clone, Copy, ValueEnum)]
 pub enum SchemaForm {
     Tree,
- Avro, Thrift,
+    Avro,
+    Thrift,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -160,8 +161,8 @@ enum FormatName {
     #[value(alias = "tsv")]
     Csv,
     Parquet,
-Avro,
-Thrift,
+    Avro,
+    Thrift,
 }
 
 #[derive(Args)]
@@ -337,7 +338,8 @@ impl Reading {
             FormatName::Json => InputFormat::Json,
             FormatName::Csv => InputFormat::Csv,
             FormatName::Parquet => InputFormat::Parquet,
-            FormatName::Avro => InputFormat::Avro, FormatName::Thrift => InputFormat::Thrift,
+            FormatName::Avro => InputFormat::Avro,
+            FormatName::Thrift => InputFormat::Thrift,
         });
         task = format.into_iter().fold(task, Task::format);
         self.bad.apply(self.records.iter().fold(task, Task::records))

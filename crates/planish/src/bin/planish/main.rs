@@ -144,7 +144,9 @@ fn schema_file(command: &Command) -> Option<&Path> {
     let Reading { schema, inputs, .. } = command.reading()?;
     match (command, inputs.as_slice()) {
         (Command::Schema { .. }, [only])
-            if only.extension().is_some_and(|ext| ["avsc", "thrift", "jar"].iter().any(|known| ext.eq_ignore_ascii_case(known))) =>
+            if only.extension().is_some_and(|ext| {
+                ["avsc", "thrift", "jar"].iter().any(|known| ext.eq_ignore_ascii_case(known))
+            }) =>
         {
             Some(only)
         }
@@ -171,7 +173,7 @@ fn print_schema(cli: &Cli, task: &Task) -> Result<Vec<String>, Error> {
     let text = match form {
         SchemaForm::Tree => schema.to_string(),
         SchemaForm::Avro => avro::print(&schema),
-SchemaForm::Thrift => planish_schema::thrift::to_idl(&schema).map_err(Error::usage)?,
+        SchemaForm::Thrift => planish_schema::thrift::to_idl(&schema).map_err(Error::usage)?,
     };
     print(&target, &text).map(|()| notes(&notices).collect())
 }

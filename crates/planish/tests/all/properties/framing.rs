@@ -65,11 +65,9 @@ fn run(
         (NonZeroUsize::new(chunk_size), NonZeroUsize::new(threads));
     match job.run() {
         Ok(_) => Ok([folder.read("out"), folder.read("bad")]),
-        Err(planish::Error::BadRecord(bad)) => Err(format!(
-            "record {}, offset {}",
-            bad.reject.record,
-            bad.reject.position.unwrap().offset
-        )),
+        Err(planish::Error::BadRecord(bad)) => {
+            Err(format!("record {}, offset {}", bad.reject.record, bad.reject.offset.unwrap()))
+        }
         Err(other) => panic!("{other}"),
     }
 }

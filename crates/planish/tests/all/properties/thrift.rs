@@ -77,8 +77,11 @@ impl Ty {
             Self::Set(element) => format!("set<{}>", element.declare(idl)),
             Self::Map(value) => format!("map<i16, {}>", value.declare(idl)),
             Self::Struct(members) => {
-                let known = members.iter().enumerate().filter(|(at, member)| is_known(*at, member.0));
-                let fields: String = known.map(|(_, (id, ty))| format!("{id}: {} f{id}; ", ty.declare(idl))).collect();
+                let known =
+                    members.iter().enumerate().filter(|(at, member)| is_known(*at, member.0));
+                let fields: String = known
+                    .map(|(_, (id, ty))| format!("{id}: {} f{id}; ", ty.declare(idl)))
+                    .collect();
                 let name = format!("S{}", idl.len());
                 *idl += &format!("struct {name} {{ {fields}}}\n");
                 name
@@ -87,10 +90,19 @@ impl Ty {
     }
 
     /// Writes a value that `draw` chooses, and returns the JSON that is due for it.
-    fn write(&self, out: &mut dyn TOutputProtocol, draw: &mut dyn FnMut() -> i64) -> thrift::Result<Value> {
+    fn write(
+        &self,
+        out: &mut dyn TOutputProtocol,
+        draw: &mut dyn FnMut() -> i64,
+    ) -> thrift::Result<Value> {
         let (number, count) = (draw() >> (draw() & 63), [0, 1, 2, 16][draw() as usize % 4]);
-        let count = if matches!(self, Self::List(inner) if matches!(**inner, Self::Scalar(..))) { count } else { count % 3 };
-        let text = ["", "é\n\"", "a\0b", "0123456789"][draw() as usize % 4].repeat(number as usize % 20);
+        let count = if matches!(self, Self::List(inner) if matches!(**inner, Self::Scalar(..))) {
+            count
+        } else {
+            count % 3
+        };
+        let text =
+            ["", "é\n\"", "a\0b", "0123456789"][draw() as usize % 4].repeat(number as usize % 20);
         let elements = |ty: &Self, out: &mut dyn TOutputProtocol, draw: &mut dyn FnMut() -> i64| {
             (0..count).map(|_| ty.write(out, draw)).collect()
         };
@@ -109,7 +121,9 @@ impl Ty {
                 let bytes = &number.to_le_bytes()[..text.len() % 9];
                 out.write_bytes(bytes).map(|()| json!(BASE64_STANDARD.encode(bytes)))
             }
-            Self::Scalar(..) => out.write_i32(count).map(|()| json!(["SMALL", "LARGE", "2"][count as usize])),
+            Self::Scalar(..) => {
+                out.write_i32(count).map(|()| json!(["SMALL", "LARGE", "2"][count as usize]))
+            }
             Self::List(element) => {
                 out.write_list_begin(&TListIdentifier::new(element.code(), count))?;
                 elements(element, out, draw)
@@ -133,7 +147,11 @@ impl Ty {
                 for (at, (id, ty)) in members.iter().enumerate() {
                     let mut value = Value::Null;
                     if at == 0 || draw() % 4 != 0 {
-                        out.write_field_begin(&TFieldIdentifier::new::<_, &str, _>(None, ty.code(), *id))?;
+                        out.write_field_begin(&TFieldIdentifier::new::<_, &str, _>(
+                            None,
+                            ty.code(),
+                            *id,
+                        ))?;
                         value = ty.write(out, draw)?;
                         out.write_field_end()?;
                     }
@@ -170,10 +188,16 @@ fn convert(ty: &Ty, bytes: &[u8], chunk_size: usize, threads: usize) -> [Vec<Val
     let mut idl = "enum Size { SMALL, LARGE }\n".to_owned();
     let name = ty.declare(&mut idl);
     let folder = Folder::new().with("s.thrift", idl);
-    let task = planish::convert().bytes("memory", bytes).schema_file(folder.path("s.thrift"), Some(&name));
-    let output = Output { target: Target::File(folder.path("out")), format: Format::Ndjson, options: Options::default() };
+    let task =
+        planish::convert().bytes("memory", bytes).schema_file(folder.path("s.thrift"), Some(&name));
+    let output = Output {
+        target: Target::File(folder.path("out")),
+        format: Format::Ndjson,
+        options: Options::default(),
+    };
     let (mut job, _) = task.rejects(folder.path("bad")).job(Some(output)).unwrap();
-    (job.settings.chunk_size, job.settings.threads) = (NonZeroUsize::new(chunk_size), NonZeroUsize::new(threads));
+    (job.settings.chunk_size, job.settings.threads) =
+        (NonZeroUsize::new(chunk_size), NonZeroUsize::new(threads));
     job.run().unwrap();
     ["out", "bad"].map(|name| folder.lines(name))
 }
