@@ -24,7 +24,7 @@ import fastavro
 from bench import CACHE, fingerprint, generate, task_for
 from jobs import Task
 
-THRIFT = Path(__file__).parent / "thrift"
+SOURCES = Path(__file__).parent / "java"
 JARS = [f"/usr/share/java/{name}.jar" for name in ("thrift", "slf4j-api", "geronimo-annotation-1.3-spec")]
 MOST_OVER_FLATTEN = 1.3
 
@@ -61,8 +61,8 @@ def made(path: Path, make: Callable[[Path], object]) -> Path:
 
 def compile_java(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    subprocess.run(["thrift", "--gen", "java", "-out", folder, THRIFT / "order.thrift"], check=True)
-    sources = [*folder.glob("*.java"), THRIFT / "Orders.java"]
+    subprocess.run(["thrift", "--gen", "java", "-out", folder, SOURCES / "order.thrift"], check=True)
+    sources = [*folder.glob("*.java"), SOURCES / "Orders.java"]
     subprocess.run(["javac", "-nowarn", "-cp", ":".join(JARS), "-d", folder, *sources], check=True)
 
 
@@ -89,7 +89,16 @@ def thrift(protocol: str, task: Task, _binary: str) -> Race:
     def agrees() -> bool:
         return totals == {row["k"]: row["total"] for row in map(json.loads, out.read_text().splitlines())}
 
-    args = ["sql", source, "--schema", THRIFT / "order.thrift", "-e", task.select("FLOWFILE"), "-o", out]
+    args: list[str | Path] = [
+        "sql",
+        source,
+        "--schema",
+        SOURCES / "order.thrift",
+        "-e",
+        task.select("FLOWFILE"),
+        "-o",
+        out,
+    ]
     return Race(args, {"java": run_java}, agrees)
 
 
@@ -165,7 +174,9 @@ def compare(name: str, task: Task, args: argparse.Namespace) -> bool:
     if not race.agrees():
         sys.exit(f"{name}: planish's output differs from its rival's")
     (seconds, peak), (best, rival) = min(ours), min(theirs)
-    print(f"{name:15} planish {seconds:.3f} s, peak {peak} MiB; {rival} {best:.3f} s: {best / seconds:.2f}x", flush=True)
+    print(
+        f"{name:15} planish {seconds:.3f} s, peak {peak} MiB; {rival} {best:.3f} s: {best / seconds:.2f}x", flush=True
+    )
     return not args.need or (best / seconds >= (race.need or args.need) and peak <= 256)
 
 

@@ -149,7 +149,9 @@ impl Blocks<'_> {
         header.write_block(2 * rows, records, &mut file);
         let reader =
             ReaderBuilder::new().with_batch_size(rows.max(1)).with_projection(wanted.clone());
-        let mut reader = reader.build(&file[..])?;
+        let mut reader = reader.build(&file[..]).map_err(|error| {
+ArrowError::SchemaError(format!("a recursive type, or another that is not supported ({error})"))
+})?;
         let Some(read) = reader.next().transpose()? else {
             return Ok(RecordBatch::new_empty(schema.clone()));
         };
