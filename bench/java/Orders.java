@@ -1,6 +1,7 @@
 import java.io.*;
 import java.nio.file.*;
 import java.util.*;
+import org.apache.thrift.TConfiguration;
 import org.apache.thrift.protocol.*;
 import org.apache.thrift.transport.*;
 
@@ -30,7 +31,9 @@ public class Orders {
     }
 
     static Map<String, long[]> sum(String name, Path file) throws Exception {
-        var transport = new TMemoryInputTransport(Files.readAllBytes(file));
+        var limits = new TConfiguration();
+        limits.setMaxMessageSize(Integer.MAX_VALUE);
+        var transport = new TMemoryInputTransport(limits, Files.readAllBytes(file));
         var protocol = protocol(name, transport);
         var totals = new HashMap<String, long[]>();
         while (transport.getBytesRemainingInBuffer() > 0) {
