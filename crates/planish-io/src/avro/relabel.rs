@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use arrow_array::builder::BinaryBuilder;
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, StringArray, make_array};
-use arrow_schema::{ArrowError, DataType, Field, FieldRef};
+use arrow_array::{Array, ArrayRef, ListArray, MapArray, StringArray, StructArray};
+use arrow_schema::{ArrowError, DataType, Field};
 use planish_decode::json::write;
 use planish_schema::Dynamic;
 
@@ -14,31 +14,38 @@ use crate::columns::{fit, usual_field};
 
 /// `array` as a column of `to`, whose parts stand for its own by their positions.
 pub fn relabel(array: &ArrayRef, to: &Field) -> Result<ArrayRef, ArrowError> {
-    let parts: &[FieldRef] = match (array.data_type(), to.data_type()) {
-        _ if Dynamic::of(to).is_some() => return as_json(array),
-        (from, to) if from == to => return Ok(array.clone()),
-        (DataType::FixedSizeBinary(16), DataType::Utf8) => {
-            let spell = |bytes: &[u8], out: &mut Vec<u8>| {
-                write::uuid(std::array::from_fn(|at| bytes[at]), out)
-            };
-            return texts(array, |row, out| spell(array.as_fixed_size_binary().value(row), out));
+    Ok(match (array.data_type(), to.data_type()) {
+        _ if Dynamic::of(to).is_some() => as_json(array)?,
+        (from, to) if from == to => array.clone(),
+        (DataType::FixedSizeBinary(16), DataType::Utf8) => texts(array, |row, out| {
+            let bytes = array.as_fixed_size_binary().value(row);
+            write::uuid(std::array::from_fn(|at| bytes[at]), out)
+        })?,
+        (DataType::Struct(_), DataType::Struct(fields)) => {
+            let columns =
+                array.as_struct().columns().iter().zip(fields).map(|(own, to)| relabel(own, to));
+            Arc::new(StructArray::try_new(
+                fields.clone(),
+                columns.collect::<Result<_, _>>()?,
+                array.nulls().cloned(),
+            )?)
         }
-        (DataType::Struct(_), DataType::Struct(fields)) => fields,
-        (DataType::List(_), DataType::List(part)) | (DataType::Map(..), DataType::Map(part, _)) => {
-            std::slice::from_ref(part)
+        (DataType::List(_), DataType::List(element)) => {
+            let (_, offsets, values, nulls) = array.as_list::<i32>().clone().into_parts();
+            Arc::new(ListArray::try_new(
+                element.clone(),
+                offsets,
+                relabel(&values, element)?,
+                nulls,
+            )?)
         }
-        (_, to) => return fit(array, to),
-    };
-    let data = array.to_data();
-    let children = data.child_data().iter().zip(parts);
-    let children =
-        children.map(|(child, to)| Ok(relabel(&make_array(child.clone()), to)?.to_data()));
-    let children = children.collect::<Result<_, ArrowError>>()?;
-    data.into_builder()
-        .data_type(to.data_type().clone())
-        .child_data(children)
-        .build()
-        .map(make_array)
+        (DataType::Map(..), DataType::Map(entry, _)) => {
+            let (_, offsets, entries, nulls, _) = array.as_map().clone().into_parts();
+            let entries = relabel(&(Arc::new(entries) as ArrayRef), entry)?.as_struct().clone();
+            Arc::new(MapArray::try_new(entry.clone(), offsets, entries, nulls, false)?)
+        }
+        (_, to) => fit(array, to)?,
+    })
 }
 
 fn as_json(array: &ArrayRef) -> Result<ArrayRef, ArrowError> {

@@ -147,11 +147,16 @@ impl Blocks<'_> {
         let header = Header { codec: Codec::Null, ..self.file.header.clone() };
         let mut file = header.to_bytes();
         header.write_block(2 * rows, records, &mut file);
-        let reader =
-            ReaderBuilder::new().with_batch_size(rows.max(1)).with_projection(wanted.clone());
+        let mut reader = ReaderBuilder::new().with_batch_size(rows.max(1));
+        // A projection makes every field slower.
+        if wanted.len() < own.fields().len() {
+            reader = reader.with_projection(wanted.clone());
+        }
         let mut reader = reader.build(&file[..]).map_err(|error| {
-ArrowError::SchemaError(format!("a recursive type, or another that is not supported ({error})"))
-})?;
+            ArrowError::SchemaError(format!(
+                "a recursive type, or another that is not supported ({error})"
+            ))
+        })?;
         let Some(read) = reader.next().transpose()? else {
             return Ok(RecordBatch::new_empty(schema.clone()));
         };
