@@ -2,6 +2,7 @@
 
 mod api;
 mod avro;
+mod avro_files;
 mod cases;
 mod csv;
 mod flatten;
@@ -17,3 +18,4 @@ mod record_path;
 mod rejects;
 mod sql;
 mod support;
+mod thrift;
