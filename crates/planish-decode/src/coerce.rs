@@ -140,6 +140,7 @@ where
             .then_some(rounded);
     };
     let allowed = match rules.floats {
+        _ if number.is_integer_literal && !rules.integer_floats => false,
         Floats::Inferred => number.survives_as(rounded.into()),
         Floats::SmallIntegers if number.is_integer_literal => {
             number.scaled(0).is_some_and(|integer| integer.unsigned_abs() <= 1 << mantissa_bits)

@@ -26,7 +26,7 @@ pub use decoder::{Decoder, DefaultError};
 pub use fault::{Cause, Fault, Span};
 pub use fearless_simd::Level;
 pub use frame::{
-    Cut, Findings, Framer, Halt, Records, RecordsPathError, State, Survey, Text, Wanted,
+    CsvDialect, Cut, Findings, Framer, Halt, Records, RecordsPathError, State, Survey, Text, Wanted,
 };
 pub use infer::Inferrer;
 pub use number::Number;

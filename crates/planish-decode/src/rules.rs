@@ -8,6 +8,8 @@ pub struct Rules {
     pub whole_fractions: bool,
     /// Which numbers a float takes.
     pub floats: Floats,
+    /// `5` is a float.
+    pub integer_floats: bool,
     /// A string that spells a number or a boolean is one.
     pub parse_text: bool,
     /// A blank string is a null number or time, and a float's text may have spaces around it.
@@ -40,6 +42,7 @@ impl Rules {
     pub const STRICT: Self = Self {
         whole_fractions: false,
         floats: Floats::SmallIntegers,
+        integer_floats: true,
         parse_text: false,
         trim_text: false,
         values_as_text: false,

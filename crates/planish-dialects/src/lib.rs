@@ -1,9 +1,10 @@
 //! Other systems' definitions as jobs. A module for each system only builds them; what it does not
 //! support, it refuses by name before any data is read.
 
+mod druid;
 mod nifi;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use planish_engine::{Job, Output, Settings};
 use planish_io::{Error, Input, read_text};
@@ -13,6 +14,8 @@ use planish_io::{Error, Input, read_text};
 pub struct Setup {
     /// Takes the place of the definition's source.
     pub inputs: Option<Vec<Input>>,
+    /// A `.thrift` or `.jar` file that takes the place of a Druid spec's `thriftJar`.
+    pub schema: Option<PathBuf>,
     /// Where rows go if the definition has no sink that can be used.
     pub output: Output,
     /// Whether they go there even if it has.
@@ -30,25 +33,41 @@ pub struct Setup {
 /// A definition that has been read.
 pub struct Definition {
     name: String,
-    flow: nifi::Flow,
+    system: System,
+}
+
+enum System {
+    Nifi(nifi::Flow),
+    Druid(druid::Spec),
 }
 
 impl Definition {
-    /// Reads a NiFi template or flow definition.
+    /// Reads a NiFi template or flow definition, or a Druid ingestion spec.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let (name, text) = (path.display().to_string(), read_text(path)?);
-        let flow = nifi::Flow::parse(&text).map_err(|error| within(&name, error))?;
-        Ok(Self { name, flow })
+        let system = match druid::Spec::parse(&text) {
+            Some(spec) => System::Druid(spec),
+            None => System::Nifi(nifi::Flow::parse(&text).map_err(|error| within(&name, error))?),
+        };
+        Ok(Self { name, system })
     }
 
     /// The jobs that it stands for, to be run together by [`Job::run_all`].
     pub fn jobs(&self, setup: &Setup) -> Result<Vec<Job>, Error> {
-        nifi::jobs(&self.flow, setup).map_err(|error| within(&self.name, error))
+        let jobs = match &self.system {
+            System::Nifi(flow) => nifi::jobs(flow, setup),
+            System::Druid(spec) => spec.job(setup).map(|job| vec![job]),
+        };
+        jobs.map_err(|error| within(&self.name, error))
     }
 
     /// The jobs as trees. No source or sink is touched.
     pub fn explain(&self, setup: &Setup) -> Result<String, Error> {
-        nifi::explain(&self.flow, setup).map_err(|error| within(&self.name, error))
+        let text = match &self.system {
+            System::Nifi(flow) => nifi::explain(flow, setup),
+            System::Druid(spec) => spec.explain(setup),
+        };
+        text.map_err(|error| within(&self.name, error))
     }
 }
 

@@ -160,6 +160,7 @@ impl Job {
             return Ok(None);
         }
         let rules = if has_query { Rules::SAMPLED } else { Rules::INFERRED };
+        let rules = Rules { integer_floats: source.verbatim.is_none(), ..rules };
         let Some(plan) =
             self.plan_for(&[Typing { schema, rules }], notices).ok().filter(can_be_bet_on)
         else {

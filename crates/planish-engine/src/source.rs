@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use planish_decode::{Framer, Inferrer, Records, Rules};
+use planish_decode::{CsvDialect, Framer, Inferrer, Records, Rules};
 use planish_io::{
     Error, Input, Origins, Outlet, Scan, Stopped, Worker, avro_schema, parquet_fields,
 };
@@ -27,6 +27,11 @@ pub struct Source {
     pub is_validated: bool,
     /// The patterns by which inference takes strings for dates and times.
     pub times: TimeFormats,
+    /// If it is set, inference keeps integers and fractions apart, and keeps as they are the objects
+    /// that this selects whole. Both are then dynamic columns.
+    pub verbatim: Option<Selection>,
+    /// How CSV is spelt, unless that is to be guessed.
+    pub csv: Option<CsvDialect>,
     /// The size of the largest good record, in bytes.
     pub max_record_size: usize,
 }
@@ -101,6 +106,8 @@ impl Source {
             records: None,
             typing: None,
             is_validated: false,
+            verbatim: None,
+            csv: None,
             times: TimeFormats::default(),
             max_record_size: DEFAULT_MAX_RECORD_SIZE,
         }
@@ -143,7 +150,8 @@ Err(Error::usage(format!("{format} has its own type, which only a later step can
             InputFormat::Thrift => (typing.as_ref())
 .and_then(|typing| Framer::thrift(&typing.schema, *max_record_size, lenient))
 .ok_or_else(|| Error::usage("Thrift messages do not name their fields, so they need a .thrift or .jar --schema")),
-_ => Ok(Framer::csv(*max_record_size, lenient)),
+_ if let Some(dialect) = &self.csv => Ok(Framer::stated_csv(dialect.clone(), *max_record_size, lenient)),
+            _ => Ok(Framer::csv(*max_record_size, lenient)),
         }
     }
 
@@ -195,8 +203,8 @@ _ => Ok(Framer::csv(*max_record_size, lenient)),
         let (learners, is_complete) = scan.run(|| Ok(Learner { inferrer: inferrer(), lenient }))?;
         let mut merged = inferrer();
         learners.into_iter().for_each(|learner| merged.merge(learner.inferrer));
-        let (mut schema, maps) = merged.finish();
-        if self.format == InputFormat::Csv {
+        let (mut schema, maps) = merged.finish_with(self.verbatim.as_ref());
+        if self.format == InputFormat::Csv && self.csv.is_none() {
             // A cell has no kind of its own, so a column of several is simply text.
             let types = schema
                 .records

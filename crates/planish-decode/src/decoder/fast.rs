@@ -86,7 +86,7 @@ fn value<S: Simd>(
                 }
             }
             Values::Float64(values) => {
-                if let Some((float, end)) = double(bytes, at) {
+                if let Some((float, end)) = double(bytes, at, context) {
                     *cell(values, row) = float;
                     return Read::Done(end);
                 }
@@ -119,12 +119,13 @@ fn value<S: Simd>(
     Read::Unusual
 }
 
-/// A double that every table of rules takes: an integer up to 2^53, or a fraction of up to 17
+/// A double that the rules surely take: an integer up to 2^53, or a fraction of up to 17
 /// significant digits and no exponent.
 #[inline(always)]
-fn double(bytes: &[u8], at: usize) -> Option<(f64, usize)> {
+fn double(bytes: &[u8], at: usize, context: &Context) -> Option<(f64, usize)> {
     let number = short_number::<true>(bytes, at)?;
     let float = match number.to_f64() {
+        _ if !context.rules.integer_floats && number.scale == 0 => return None,
         Some(float) => float,
         None if number.scale > 0 && number.digits < 10_u64.pow(17) => {
             fast_float2::parse(&bytes[at..number.end]).ok()?

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use planish_schema::{Path, Schema, Step};
 
-pub use csv::Wanted;
+pub use csv::{CsvDialect, Wanted};
 pub use cut::Cut;
 pub(crate) use record::read_message;
 
@@ -181,7 +181,7 @@ pub struct Framer {
 #[derive(Clone, Debug)]
 enum Syntax {
     Json,
-    Csv,
+    Csv(Option<CsvDialect>),
     Thrift(Arc<Shapes>),
 }
 
@@ -205,7 +205,12 @@ impl Framer {
 
     /// Takes the rows under a header for the records.
     pub fn csv(max_record_size: usize, lenient: bool) -> Self {
-        Self { steps: Vec::new(), syntax: Syntax::Csv, max_record_size, lenient }
+        Self { steps: Vec::new(), syntax: Syntax::Csv(None), max_record_size, lenient }
+    }
+
+    /// Takes the rows of CSV that is spelt as `dialect` says for the records.
+    pub fn stated_csv(dialect: CsvDialect, max_record_size: usize, lenient: bool) -> Self {
+        Self { syntax: Syntax::Csv(Some(dialect)), ..Self::csv(max_record_size, lenient) }
     }
 
     /// Takes Thrift messages for the records, if `schema` is of Thrift types.
@@ -218,7 +223,7 @@ impl Framer {
     pub fn find_cut(&self, bytes: &[u8], window: usize) -> Option<Cut> {
         match &self.syntax {
             Syntax::Json => cut::find_cut(bytes, window),
-            Syntax::Csv => csv::find_cut(bytes),
+            Syntax::Csv(_) => csv::find_cut(bytes),
             Syntax::Thrift(shapes) => thrift::find_cut(shapes, bytes, window),
         }
     }
@@ -234,7 +239,7 @@ impl Framer {
     ) -> Halt {
         match &self.syntax {
             Syntax::Json => walk::Walk::new(self, text, at, state, records, findings).run(),
-            Syntax::Csv => csv::read(self, text, at, state, records, findings),
+            Syntax::Csv(dialect) => csv::read(self, dialect.as_ref(), text, at, state, records, findings),
             Syntax::Thrift(shapes) => {
                 thrift::read(self, shapes, text, at, state, records, findings)
             }

@@ -70,7 +70,13 @@ impl Inferrer {
 
     /// The schema, and the paths of the objects that had so many keys that they became maps.
     pub fn finish(self) -> (Schema, Vec<String>) {
-        let (schema, maps) = shape::to_schema(self.root, &self.selection);
+        self.finish_with(None)
+    }
+
+    /// The same. With `verbatim`, a column is dynamic if it has both integers and fractions, or an
+    /// object that `verbatim` selects whole: so no value's kind and no member's place is lost.
+    pub fn finish_with(self, verbatim: Option<&Selection>) -> (Schema, Vec<String>) {
+        let (schema, maps) = shape::to_schema(self.root, &self.selection, verbatim);
         (Schema { times: (*self.learner.times).clone(), ..schema }, maps)
     }
 }

@@ -8,6 +8,7 @@ use crate::number::Number;
 /// What is known of some numbers. Every part only grows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Numbers {
+    has_integer: bool,
     has_fraction: bool,
     exceeds_int64: bool,
     exceeds_float64: bool,
@@ -23,6 +24,7 @@ impl Numbers {
         };
         let fits_int64 = number.scaled(0).is_some_and(|integer| i64::try_from(integer).is_ok());
         Self {
+            has_integer: number.is_integer_literal,
             has_fraction: !number.is_integer_literal,
             exceeds_int64: number.is_integer_literal && !fits_int64,
             exceeds_float64: !fast_float2::parse(text).is_ok_and(|float| number.survives_as(float)),
@@ -34,6 +36,7 @@ impl Numbers {
     #[must_use]
     pub fn and(self, other: Self) -> Self {
         Self {
+            has_integer: self.has_integer || other.has_integer,
             has_fraction: self.has_fraction || other.has_fraction,
             exceeds_int64: self.exceeds_int64 || other.exceeds_int64,
             exceeds_float64: self.exceeds_float64 || other.exceeds_float64,
@@ -48,8 +51,18 @@ impl Numbers {
         let digits = self.whole_digits.saturating_add(number.scale as u64).min(19) as usize;
         let float_safe = if number.scale == 0 { 1 << 53 } else { POWERS_OF_TEN[17] };
         number.digits < POWERS_OF_TEN[digits]
+            && (number.scale > 0 || self.has_integer)
             && (number.scale == 0 || (self.has_fraction && number.scale as u64 <= self.scale))
             && (self.exceeds_float64 || number.digits < float_safe)
+    }
+
+    /// A type in which each integer is still known for one.
+    pub fn to_verbatim_type(self) -> Type {
+        match self.to_type() {
+            whole @ Type::Scalar(Scalar::Int64) => whole,
+            float @ Type::Scalar(Scalar::Float64) if !self.has_integer => float,
+            _ => Type::Any,
+        }
     }
 
     pub fn to_type(self) -> Type {

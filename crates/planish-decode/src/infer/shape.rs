@@ -219,9 +219,9 @@ impl Shape {
 }
 
 /// The schema of `root`, and the paths of its maps.
-pub(super) fn to_schema(root: Object, selection: &Selection) -> (Schema, Vec<String>) {
+pub(super) fn to_schema(root: Object, selection: &Selection, verbatim: Option<&Selection>) -> (Schema, Vec<String>) {
     let mut builder = SchemaBuilder::default();
-    let root = builder.record(root, selection, "");
+    let root = builder.record(root, selection, verbatim, "");
     (Schema { is_inferred: true, ..Schema::new(builder.records, root) }, builder.maps)
 }
 
@@ -232,37 +232,42 @@ struct SchemaBuilder {
 }
 
 impl SchemaBuilder {
-    fn record(&mut self, object: Object, selection: &Selection, prefix: &str) -> RecordId {
+    fn record(&mut self, object: Object, selection: &Selection, verbatim: Option<&Selection>, prefix: &str) -> RecordId {
         let mut members: Vec<_> = object.into_members().collect();
         members.sort_by_key(|(_, member)| member.first_seen);
         let fields = members.into_iter().map(|(key, member)| {
             let name = String::from_utf8_lossy(&key);
             let below = selection.member(&name).unwrap_or(&Selection::All);
-            Field::new(&*name, self.slot(member.shape, below, &format!("{prefix}{name}")))
+            let nothing = Selection::nothing();
+            let verbatim = verbatim.map(|all| all.member(&name).unwrap_or(&nothing));
+            Field::new(&*name, self.slot(member.shape, below, verbatim, &format!("{prefix}{name}")))
         });
         let record = Record { name: None, fields: fields.collect() };
         self.records.push(record);
         RecordId(self.records.len() - 1)
     }
 
-    fn slot(&mut self, shape: Shape, selection: &Selection, path: &str) -> Slot {
+    fn slot(&mut self, shape: Shape, selection: &Selection, verbatim: Option<&Selection>, path: &str) -> Slot {
         Slot::nullable(match shape {
             Shape::Null => Type::Scalar(Scalar::Null),
             Shape::Boolean => Type::Scalar(Scalar::Boolean),
+            Shape::Object(_) if verbatim == Some(&Selection::All) => Type::Any,
+            Shape::Map(_) if verbatim.is_some() => Type::Any,
+            Shape::Number(numbers) if verbatim.is_some() => numbers.to_verbatim_type(),
             Shape::Number(numbers) => numbers.to_type(),
             Shape::String => Type::Scalar(Scalar::Text),
             Shape::Time(scalar, _) => Type::Scalar(scalar),
             Shape::Mixed => Type::Any,
-            Shape::List(element) => Type::List(self.slot(*element, selection, path).into()),
+            Shape::List(element) => Type::List(self.slot(*element, selection, verbatim, path).into()),
             Shape::Map(values) => {
                 self.maps.push(path.to_owned());
-                Type::Map(self.slot(*values, &Selection::All, &format!("{path}.*")).into())
+                Type::Map(self.slot(*values, &Selection::All, None, &format!("{path}.*")).into())
             }
             Shape::Object(object) if object.selected == 0 && *selection == Selection::All => {
                 Type::Scalar(Scalar::EmptyObject)
             }
             Shape::Object(object) => {
-                Type::Record(self.record(*object, selection, &format!("{path}.")))
+                Type::Record(self.record(*object, selection, verbatim, &format!("{path}.")))
             }
         })
     }

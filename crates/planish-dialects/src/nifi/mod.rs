@@ -79,6 +79,9 @@ pub(crate) fn explain(flow: &Flow, setup: &Setup) -> Result<String, Error> {
 
 /// The job of each source, for a file that stands for any.
 fn sketch(flow: &Flow, setup: &Setup) -> Result<Vec<walk::Walked>, Error> {
+    if setup.schema.is_some() {
+        return Err(Error::usage("a flow says itself how its input is read"));
+    }
     let sketch = |entry| {
         let file = sources::any_file(entry, setup);
         Walk::run(flow, setup, entry, vec![file.input], file.attributes, Mode::Sketch)

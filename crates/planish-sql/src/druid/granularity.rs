@@ -128,7 +128,7 @@ impl Granularity {
     }
 
     /// The start of the bucket of `time`, and that of the next.
-    pub fn bucket(self, time: i64) -> Option<[i64; 2]> {
+    fn bucket(self, time: i64) -> Option<[i64; 2]> {
         match self {
             Self::None => Some([time, time.checked_add(1)?]),
             Self::All => Some([i64::MIN, i64::MAX]),
@@ -155,7 +155,8 @@ impl Granularity {
         }
     }
 
-    pub(super) fn floor(self, time: i64) -> Option<i64> {
+    /// The start of the bucket of `time`.
+    pub fn floor(self, time: i64) -> Option<i64> {
         self.bucket(time).map(|[start, _]| start)
     }
 

@@ -23,6 +23,7 @@ use super::scope::Scope;
 use super::survey::{Survey, sighting};
 use super::syntax::Expression;
 use super::timestamp::{Timestamp, on_calendar};
+use super::watch::Watch;
 use crate::compute::{self, Project};
 use crate::error::failure;
 use crate::names::unused;
@@ -171,7 +172,10 @@ impl Query for Ingest {
         }
         let keys = columns.len();
         columns.extend(parts.metrics.iter().cloned());
-        let (steps, rows) = parts.steps(&scope, columns);
+        let (mut steps, rows) = parts.steps(&scope, columns);
+        if self.survey.is_inferred() {
+            steps.insert(0, Step::Compute(Arc::new(Watch(self.reads.clone()))));
+        }
         let merge = self.spec.rolls_up.then(|| rollup::plan(&rows, keys, &self.spec.metrics));
         let merge = merge.transpose().map_err(failure)?.map(|merge| Arc::new(merge) as _);
         Ok(Compiled { feeds: vec![(0, steps)], merge })

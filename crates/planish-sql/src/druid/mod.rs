@@ -24,6 +24,7 @@ mod survey;
 mod syntax;
 mod timestamp;
 mod value;
+mod watch;
 
 pub use dimension::{Dimension, Discovery, MultiValue, Storage};
 pub use field::Extractor;

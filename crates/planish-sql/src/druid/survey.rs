@@ -54,6 +54,10 @@ pub(super) fn sighting(storage: Storage, input: Typed) -> Typed {
 }
 
 impl Survey {
+    pub fn is_inferred(&self) -> bool {
+        self.source.typing.is_none() && !self.source.format.has_own_type()
+    }
+
     /// The kind of each of the `count` columns of sightings that `steps` make of `records`.
     pub fn run(
         &self,
@@ -62,7 +66,7 @@ impl Survey {
         count: usize,
     ) -> Result<Vec<Kind>, Error> {
         let mut source = self.source.clone();
-        if source.typing.is_none() && !source.format.has_own_type() {
+        if self.is_inferred() {
             let schema = Schema::from_arrow(records.fields()).into();
             source.typing = Some(Typing { schema, rules: Rules::LAX });
         }

@@ -270,6 +270,7 @@ impl Task {
             .try_for_each(|output| self.check_spares_definitions(output))?;
         Ok(Setup {
             inputs: (!self.origins.is_empty()).then(|| inputs(&self.origins)).transpose()?,
+            schema: self.schema_file.as_ref().map(|(file, _)| file.clone()),
             output,
             replaces_sinks,
             rejects,

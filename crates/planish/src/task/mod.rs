@@ -47,7 +47,8 @@ pub fn sql_file(path: impl Into<PathBuf>) -> Result<Task, Error> {
     Ok(Task { definition: Some(path.clone()), ..sql(read_text(&path)?) })
 }
 
-/// Starts a task that runs a NiFi template or flow definition. Inputs replace its source.
+/// Starts a task that runs a NiFi template or flow definition, or a Druid ingestion spec. Inputs
+/// replace its source, and [`Task::schema_file`] a spec's `thriftJar`.
 /// [`Task::run`] delivers to its own sinks, and [`Task::write`] replaces them.
 pub fn run(definition: impl Into<PathBuf>) -> Task {
     Task { definition: Some(definition.into()), ..Task::new(Mode::Run, Rules::READER) }
@@ -303,7 +304,7 @@ impl Task {
 
     fn read_definition(&self) -> Result<Definition, Error> {
         if self.schema.is_some()
-            || self.schema_file.is_some()
+            || self.schema_file.as_ref().is_some_and(|(_, type_name)| type_name.is_some())
             || self.records.is_some()
             || self.format.is_some()
         {

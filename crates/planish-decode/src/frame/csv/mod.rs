@@ -1,11 +1,13 @@
 //! Finds the records in CSV. Each row is handed on as a JSON object, so that inference, schemas
 //! and rejects are the same as for JSON.
 
+mod dialect;
 mod header;
 mod split;
 
 use std::sync::Arc;
 
+pub use dialect::CsvDialect;
 pub(super) use header::Header;
 use split::{Cell, Split};
 
@@ -39,6 +41,7 @@ pub(super) fn find_cut(bytes: &[u8]) -> Option<Cut> {
 /// Reads rows from `at`, and first the header if `state` has none.
 pub(super) fn read(
     framer: &Framer,
+    dialect: Option<&CsvDialect>,
     text: &Text,
     at: &mut usize,
     state: &mut State,
@@ -47,10 +50,16 @@ pub(super) fn read(
 ) -> Halt {
     let header = match &state.header {
         Some(header) => header.clone(),
-        None => match Header::find(text, at, findings) {
-            Ok(header) => state.header.insert(Arc::new(header)).clone(),
-            Err(halt) => return halt,
-        },
+        None => {
+            let found = match dialect {
+                Some(dialect) => dialect.header(text, at, findings),
+                None => Header::find(text, at, findings),
+            };
+            match found {
+                Ok(header) => state.header.insert(Arc::new(header)).clone(),
+                Err(halt) => return halt,
+            }
+        }
     };
     let columns = header.names.iter().enumerate().filter_map(|(index, name)| {
         let (key, wanted) = records.column(name, &header.names)?;
@@ -62,6 +71,7 @@ pub(super) fn read(
     let mut rows = Rows {
         columns: columns.collect(),
         header: &header,
+        dialect,
         bytes: text.bytes,
         cells: Vec::new(),
         json: Vec::new(),
@@ -115,6 +125,7 @@ struct Column {
 
 struct Rows<'a> {
     header: &'a Header,
+    dialect: Option<&'a CsvDialect>,
     columns: Vec<Column>,
     bytes: &'a [u8],
     /// The row in hand, as cells and as an object.
@@ -133,7 +144,7 @@ impl Rows<'_> {
     fn read(&mut self, span: Span, records: &mut dyn Records) -> Result<(), (usize, Cause)> {
         let (bytes, names) = (self.bytes, &self.header.names);
         let surplus = self.cells.iter().skip(names.len()).find(|cell| !cell.is_blank(bytes));
-        if surplus.is_some() || self.cells.len() < names.len() {
+        if surplus.is_some() || (self.cells.len() < names.len() && self.dialect.is_none()) {
             let expected = format!("a cell for each of the header's {} columns", names.len());
             let at = surplus.map_or(span.end, |cell| cell.start);
             return Err((at, Cause::whole(expected, self.cells.len().to_string())));
@@ -149,9 +160,13 @@ impl Rows<'_> {
         json.clear();
         json.push(b'{');
         for Column { index, prefix, wanted, .. } in &self.columns {
+            let Some(cell) = self.cells.get(*index) else { break };
             json.extend_from_slice(prefix);
-            let cell = self.cells[*index];
-            write_cell(&cell.text(bytes), cell.is_quoted, *wanted, self.header.decimal_mark, json);
+            let text = cell.text(bytes);
+            match self.dialect {
+                Some(dialect) => dialect.write_cell(&text, json),
+                None => write_cell(&text, cell.is_quoted, *wanted, self.header.decimal_mark, json),
+            }
             json.push(b',');
         }
         json.pop_if(|last| *last == b',');
@@ -164,7 +179,8 @@ impl Rows<'_> {
             if let Err((_, cause)) = records.read(Json::checked(&json[..length])) {
                 records.abandon();
                 let column = self.columns.iter().find(|column| column.key == cause.field);
-                return Err((column.map_or(span.start, |at| self.cells[at.index].start), cause));
+                let cell = column.and_then(|column| self.cells.get(column.index));
+                return Err((cell.map_or(span.start, |cell| cell.start), cause));
             }
         }
         records.keep();

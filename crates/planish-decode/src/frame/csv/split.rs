@@ -12,6 +12,7 @@ pub(super) struct Syntax {
     pub separator: u8,
     /// Whether spaces after a separator belong to it, as in `a, b, c`.
     pub skips_space: bool,
+    pub has_quotes: bool,
 }
 
 /// A cell's place, without the quotes around it.
@@ -68,7 +69,7 @@ impl Syntax {
             if self.skips_space && at > start {
                 at = after_spaces(at);
             }
-            if bytes.get(at) == Some(&b'"') {
+            if self.has_quotes && bytes.get(at) == Some(&b'"') {
                 let mut end = at + 1;
                 loop {
                     end = or_end(end, memchr(b'"', &bytes[end..]))?;

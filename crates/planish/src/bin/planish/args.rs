@@ -108,12 +108,16 @@ Examples:
   planish run flow.json --explain
   planish run template.xml --input 'in/*.json' --rejects bad.ndjson -o rows.parquet")]
     Run {
-        /// The template or flow definition
+        /// The template, flow definition or ingestion spec
         definition: PathBuf,
 
-        /// Read this file, folder or glob, or - for standard input, in place of the flow's source
+        /// Read this file, folder or glob, or - for standard input, in place of its source
         #[arg(long, value_name = "INPUT", num_args = 1.., help_heading = "Reading")]
         input: Vec<PathBuf>,
+
+        /// Take a spec's Thrift types from this .thrift or .jar file, in place of its thriftJar
+        #[arg(long, value_name = "FILE", help_heading = "Reading")]
+        schema: Option<PathBuf>,
 
         /// Give a parameter of the flow a value
         #[arg(long, value_name = "NAME=VALUE", value_parser = named("VALUE", "city=Oslo"))]
@@ -308,8 +312,9 @@ impl Cli {
                 if table.reading.inputs.is_empty() { task.describe_tables() } else { task }
                     .memory_limit(memory.memory_limit)
             }
-            Command::Run { definition, input, param, memory, records, .. } => {
+            Command::Run { definition, input, schema, param, memory, records, .. } => {
                 let task = input.iter().fold(planish::run(definition), Task::input);
+                let task = schema.iter().fold(task, |task, file| task.schema_file(file, None));
                 let task =
                     param.iter().fold(task, |task, (name, value)| task.parameter(name, value));
                 records.apply(task.memory_limit(memory.memory_limit))
