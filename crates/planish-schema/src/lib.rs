@@ -7,6 +7,7 @@
 
 pub mod avro;
 mod date_pattern;
+mod distinct;
 mod from_arrow;
 mod layout;
 pub mod limits;

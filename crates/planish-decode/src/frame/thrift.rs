@@ -1,6 +1,6 @@
 //! Finds Thrift messages: back to back in one protocol, or in base64, one a line.
 
-use memchr::{memchr, memchr_iter, memmem};
+use memchr::{memchr, memchr_iter, memchr2, memmem};
 
 use super::record::read_message;
 use super::{Cut, Findings, Framer, Halt, MAX_FAULTS, Records, State, Text, csv, walk};
@@ -128,14 +128,20 @@ pub(super) fn read(
                 Ok(end) => (end, Ok(())),
                 Err(flaw) => {
                     records.abandon();
-                    let Some(end) = bad_end(framer, protocol, text, start) else {
-                        return Halt::Starved;
+                    let end = match bad_end(framer, protocol, text, start) {
+                        Ok(end) => end,
+                        Err(Halt::Refused) => {
+                            let span = Span { start, end: start + 1, ordinal: findings.count };
+                            findings.faults.push(Fault { span, at: start, cause: flaw.cause() });
+                            return Halt::Refused;
+                        }
+                        Err(halt) => return halt,
                     };
                     (end, Err(flaw.cause()))
                 }
             }
         } else {
-            let line = memchr(b'\n', &bytes[start..]).map(|length| start + length + 1);
+            let line = memchr2(b'\n', b'\r', &bytes[start..]).map(|length| start + length + 1);
             let Some(end) = line.or(text.is_last.then_some(bytes.len())) else {
                 return Halt::Starved;
             };
@@ -163,14 +169,17 @@ pub(super) fn read(
     }
 }
 
-/// Where a bad message ends, unless more must be seen. If its syntax is broken, nothing after it
-/// can be found, so it takes the rest of the input.
-fn bad_end(framer: &Framer, protocol: Protocol, text: &Text, start: usize) -> Option<usize> {
+/// Where a bad message ends. If its syntax is broken, nothing after it can be found, so it takes
+/// the rest of the input, unless that is too much to hold.
+fn bad_end(framer: &Framer, protocol: Protocol, text: &Text, start: usize) -> Result<usize, Halt> {
+    let known = text.bytes.len();
     match protocol.skip(text.bytes, start) {
-        Ok(end) => Some(end),
-        Err(flaw) => {
-            (text.is_last || !(framer.lenient || flaw.is_cut_short)).then_some(text.bytes.len())
-        }
+        Ok(end) => Ok(end),
+        Err(flaw) if flaw.is_cut_short && !text.is_last => Err(Halt::Starved),
+        Err(_) if !framer.lenient => Ok(known),
+        Err(_) if known - start > framer.max_record_size => Err(Halt::Refused),
+        Err(_) if text.is_last => Ok(known),
+        Err(_) => Err(Halt::Starved),
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::logical::NAMES;
+use crate::distinct::{Distinct, identifier};
 use crate::{Field, RecordId, Scalar, Schema, Slot, Type};
 
 /// Writes `schema` as indented Avro JSON.
@@ -14,7 +15,7 @@ pub fn print(schema: &Schema) -> String {
         schema,
         records: HashMap::new(),
         enums: HashSet::new(),
-        type_names: Names::new(declared),
+        type_names: Distinct::new(declared),
     };
     format!("{:#}\n", printer.record(schema.root, "Record", ""))
 }
@@ -24,7 +25,7 @@ struct Printer<'a> {
     /// The named types written so far. A second use gives only the name.
     records: HashMap<RecordId, String>,
     enums: HashSet<&'a str>,
-    type_names: Names,
+    type_names: Distinct,
 }
 
 impl<'a> Printer<'a> {
@@ -38,7 +39,7 @@ impl<'a> Printer<'a> {
         self.records.insert(id, name.clone());
 
         let valid = record.fields.iter().map(|field| &field.name).filter(|name| is_valid(name));
-        let mut field_names = Names::new(valid.cloned().collect());
+        let mut field_names = Distinct::new(valid.cloned().collect());
         let namespace = name.rsplit_once('.').map_or("", |(namespace, _)| namespace);
         let fields: Vec<_> = record
             .fields
@@ -50,8 +51,8 @@ impl<'a> Printer<'a> {
         json
     }
 
-    fn field(&mut self, field: &'a Field, names: &mut Names, namespace: &str) -> Value {
-        let renamed = (!is_valid(&field.name)).then(|| names.fresh(&field.name));
+    fn field(&mut self, field: &'a Field, names: &mut Distinct, namespace: &str) -> Value {
+        let renamed = (!is_valid(&field.name)).then(|| names.fresh(&identifier(&field.name)));
         let name = renamed.as_ref().unwrap_or(&field.name);
         // Avro wants the default's branch first.
         let null_last = field.default.as_ref().is_some_and(|default| !default.avro.is_null());
@@ -124,7 +125,7 @@ impl<'a> Printer<'a> {
     /// A capital keeps the name clear of the primitives.
     fn type_name(&mut self, hint: &str) -> String {
         let (first, rest) = hint.split_at(1);
-        self.type_names.fresh(&(first.to_ascii_uppercase() + rest))
+        self.type_names.fresh(&identifier(&(first.to_ascii_uppercase() + rest)))
     }
 }
 
@@ -137,33 +138,5 @@ fn named(kind: &str, name: &str, enclosing: &str) -> Value {
 }
 
 fn is_valid(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-}
-
-/// Hands out valid Avro names, none of them twice.
-struct Names {
-    taken: HashSet<String>,
-    /// The last number tried after each stem.
-    counters: HashMap<String, usize>,
-}
-
-impl Names {
-    fn new(taken: HashSet<String>) -> Self {
-        Self { taken, counters: HashMap::new() }
-    }
-
-    fn fresh(&mut self, wanted: &str) -> String {
-        let mut stem = wanted.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        if !is_valid(&stem) {
-            stem.insert(0, '_');
-        }
-        let counter = self.counters.entry(stem.clone()).or_insert(1);
-        let mut name = stem.clone();
-        while !self.taken.insert(name.clone()) {
-            *counter += 1;
-            name = format!("{stem}_{counter}");
-        }
-        name
-    }
+    identifier(name) == name
 }

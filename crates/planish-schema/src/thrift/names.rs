@@ -1,8 +1,7 @@
 //! The words of the IDL, and names that keep clear of them.
 
-use std::collections::{HashMap, HashSet};
-
 use super::Wire;
+use crate::distinct::{Distinct, identifier};
 
 /// The annotation that holds a real name where that is not legal in IDL.
 pub(super) const REAL_NAME: &str = "planish.name";
@@ -37,10 +36,7 @@ const RESERVED: &str = "\
 
 /// The nearest thing to `name` that Apache's compiler takes.
 fn legal(name: &str) -> String {
-    let mut legal = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    if !legal.starts_with(|c: char| !c.is_ascii_digit()) {
-        legal.insert(0, '_');
-    }
+    let mut legal = identifier(name);
     if RESERVED.split(' ').any(|word| word == legal) {
         legal.push('_');
     }
@@ -54,26 +50,6 @@ pub(super) fn legal_names<'a>(wanted: impl Iterator<Item = &'a str>) -> Vec<Stri
     let stems = wanted.map(|name| (name, legal(name)));
     let stems: Vec<_> = stems.map(|(name, stem)| (claim(name, &stem), stem)).collect();
     stems.into_iter().map(|(stays, stem)| if stays { stem } else { names.fresh(&stem) }).collect()
-}
-
-/// Numbers the names that were handed out before.
-#[derive(Default)]
-pub(super) struct Distinct {
-    taken: HashSet<String>,
-    /// The last number tried after each stem.
-    numbers: HashMap<String, usize>,
-}
-
-impl Distinct {
-    pub fn fresh(&mut self, stem: &str) -> String {
-        let last = self.numbers.entry(stem.to_owned()).or_insert(1);
-        let mut name = stem.to_owned();
-        while !self.taken.insert(name.clone()) {
-            *last += 1;
-            name = format!("{stem}_{last}");
-        }
-        name
-    }
 }
 
 /// `name` with a capital first letter.

@@ -11,8 +11,9 @@ use super::declared::{
     unknown,
 };
 use super::defaults::Defaults;
-use super::names::{BASE_TYPES, Distinct};
+use super::names::BASE_TYPES;
 use super::{Enumeration, Member, Need, Struct, Types, Wire};
+use crate::distinct::Distinct;
 use crate::{RecordId, SchemaError};
 
 /// The struct `root` and all that it reaches.

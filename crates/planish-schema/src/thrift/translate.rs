@@ -9,8 +9,9 @@ use serde_json::Value;
 
 use super::declared::{Literal, invalid};
 use super::defaults::scalar;
-use super::names::{Distinct, capitalised};
+use super::names::capitalised;
 use super::{Constant, Enumeration, Member, Need, Struct, Types, Wire};
+use crate::distinct::Distinct;
 use crate::{Enum, Field, RecordId, Scalar, Schema, SchemaError, Slot, Type};
 
 /// Comments on members, by struct and field id.

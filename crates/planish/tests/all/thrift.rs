@@ -88,6 +88,20 @@ fn broken_syntax_takes_the_rest_of_the_file() {
 }
 
 #[test]
+fn a_rest_that_is_too_large_to_reject_stops_the_run_with_its_cause() {
+    let ran = folder(&[GOOD, b"\x1f", &GOOD.repeat(200)])
+        .run("convert in.bin --schema s.thrift --rejects bad --max-record-size 1KiB");
+    ran.fails(1, "record 2: expected the number of a Thrift type");
+}
+
+#[test]
+fn base64_takes_any_line_end_and_a_protocol_for_each_line() {
+    let lines = b"FgIA\rCgABAAAAAAAAAAIA\r\n\nno base64!\neyIxIjp7Imk2NCI6M319";
+    let ran = folder(&[lines]).run("convert in.bin --schema s.thrift --rejects bad");
+    assert_eq!(ran.says("1 rejected").column("id"), json!([1, 2, 3]));
+}
+
+#[test]
 fn the_json_protocol_is_read_and_json_with_names_is_not() {
     let token = "00112233-4455-6677-8899-aabbccddeeff";
     let message = json!({"7": {"str": "/wA"}, "8": {"uid": token}, "6": {"rec": {"1": {"i64": 5}}}, "99": {"lst": ["dbl", 1, "NaN"]}});
