@@ -239,7 +239,9 @@ impl Framer {
     ) -> Halt {
         match &self.syntax {
             Syntax::Json => walk::Walk::new(self, text, at, state, records, findings).run(),
-            Syntax::Csv(dialect) => csv::read(self, dialect.as_ref(), text, at, state, records, findings),
+            Syntax::Csv(dialect) => {
+                csv::read(self, dialect.as_ref(), text, at, state, records, findings)
+            }
             Syntax::Thrift(shapes) => {
                 thrift::read(self, shapes, text, at, state, records, findings)
             }

@@ -219,7 +219,11 @@ impl Shape {
 }
 
 /// The schema of `root`, and the paths of its maps.
-pub(super) fn to_schema(root: Object, selection: &Selection, verbatim: Option<&Selection>) -> (Schema, Vec<String>) {
+pub(super) fn to_schema(
+    root: Object,
+    selection: &Selection,
+    verbatim: Option<&Selection>,
+) -> (Schema, Vec<String>) {
     let mut builder = SchemaBuilder::default();
     let root = builder.record(root, selection, verbatim, "");
     (Schema { is_inferred: true, ..Schema::new(builder.records, root) }, builder.maps)
@@ -232,7 +236,13 @@ struct SchemaBuilder {
 }
 
 impl SchemaBuilder {
-    fn record(&mut self, object: Object, selection: &Selection, verbatim: Option<&Selection>, prefix: &str) -> RecordId {
+    fn record(
+        &mut self,
+        object: Object,
+        selection: &Selection,
+        verbatim: Option<&Selection>,
+        prefix: &str,
+    ) -> RecordId {
         let mut members: Vec<_> = object.into_members().collect();
         members.sort_by_key(|(_, member)| member.first_seen);
         let fields = members.into_iter().map(|(key, member)| {
@@ -247,7 +257,13 @@ impl SchemaBuilder {
         RecordId(self.records.len() - 1)
     }
 
-    fn slot(&mut self, shape: Shape, selection: &Selection, verbatim: Option<&Selection>, path: &str) -> Slot {
+    fn slot(
+        &mut self,
+        shape: Shape,
+        selection: &Selection,
+        verbatim: Option<&Selection>,
+        path: &str,
+    ) -> Slot {
         Slot::nullable(match shape {
             Shape::Null => Type::Scalar(Scalar::Null),
             Shape::Boolean => Type::Scalar(Scalar::Boolean),
@@ -258,7 +274,9 @@ impl SchemaBuilder {
             Shape::String => Type::Scalar(Scalar::Text),
             Shape::Time(scalar, _) => Type::Scalar(scalar),
             Shape::Mixed => Type::Any,
-            Shape::List(element) => Type::List(self.slot(*element, selection, verbatim, path).into()),
+            Shape::List(element) => {
+                Type::List(self.slot(*element, selection, verbatim, path).into())
+            }
             Shape::Map(values) => {
                 self.maps.push(path.to_owned());
                 Type::Map(self.slot(*values, &Selection::All, None, &format!("{path}.*")).into())

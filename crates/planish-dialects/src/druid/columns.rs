@@ -12,8 +12,12 @@ use super::part::Part;
 
 const TEXT: Storage = Storage::Text(MultiValue::SortedArray);
 
-const STORAGES: [(&str, Storage); 4] =
-    [("string", TEXT), ("long", Storage::Long), ("float", Storage::Float), ("double", Storage::Double)];
+const STORAGES: [(&str, Storage); 4] = [
+    ("string", TEXT),
+    ("long", Storage::Long),
+    ("float", Storage::Float),
+    ("double", Storage::Double),
+];
 
 pub(super) fn check_distinct<'a>(
     names: impl IntoIterator<Item = &'a str>,
@@ -36,7 +40,8 @@ pub(super) fn dimensions(
     let is_auto = spec.at("useSchemaDiscovery").flag(false)?;
     let discovers = is_auto || listed.is_empty() || spec.at("includeAllDimensions").flag(false)?;
     // It only says where Druid sorts by the time.
-    if let Some(at) = listed.iter().position(|one| one.name == TIME && one.storage == Storage::Long) {
+    if let Some(at) = listed.iter().position(|one| one.name == TIME && one.storage == Storage::Long)
+    {
         listed.remove(at);
     }
     let storage = if is_auto { Storage::Auto } else { TEXT };

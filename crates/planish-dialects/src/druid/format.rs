@@ -46,7 +46,8 @@ impl<'a> Format<'a> {
 
     /// The source, with no input yet.
     pub fn source(&self, setup: &Setup) -> Result<Source, Error> {
-        let mut source = Source { max_record_size: setup.max_record_size, ..Source::new(Vec::new()) };
+        let mut source =
+            Source { max_record_size: setup.max_record_size, ..Source::new(Vec::new()) };
         self.part.refuse(&["featureSpec", "schema", "binaryAsString", "extractUnionsByType"])?;
         match self.kind.needed_text()? {
             "thrift" => {
@@ -88,8 +89,8 @@ impl<'a> Format<'a> {
             Some(_) => return Err(delimiter.error("only one ASCII character is supported")),
         };
         let columns = part.at("columns").names()?;
-        let has_header = part.at("findColumnsFromHeader").flag(false)?
-            || part.at("hasHeaderRow").flag(false)?;
+        let has_header =
+            part.at("findColumnsFromHeader").flag(false)? || part.at("hasHeaderRow").flag(false)?;
         if columns.is_empty() && !has_header {
             return Err(part.error("it needs `columns` or `findColumnsFromHeader`"));
         }
@@ -118,7 +119,10 @@ impl<'a> Format<'a> {
 
 fn field(entry: &Part) -> Result<(String, Extractor), Error> {
     let by_keys = |keys: Vec<String>| {
-        Extractor::Path(Path::of_steps(keys.join("."), keys.into_iter().map(Step::Member).collect()))
+        Extractor::Path(Path::of_steps(
+            keys.join("."),
+            keys.into_iter().map(Step::Member).collect(),
+        ))
     };
     let name = entry.value.as_str().map_or_else(|| entry.at("name").needed_text(), Ok)?;
     let (expr, nodes) = (entry.at("expr"), entry.at("nodes"));

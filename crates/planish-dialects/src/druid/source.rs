@@ -16,13 +16,16 @@ pub(super) fn sketch(io: &Part) -> Result<Vec<Input>, Error> {
 
 pub(super) fn inputs(io: &Part) -> Result<Vec<Input>, Error> {
     let source = io.object("inputSource")?;
-    let unsupported = |part: Part| Error::usage(format!("{}; name files with --input", part.unsupported()));
+    let unsupported =
+        |part: Part| Error::usage(format!("{}; name files with --input", part.unsupported()));
     let others = ["topic", "topicPattern", "stream", "firehose"].map(|key| io.at(key));
     if let Some(other) = others.into_iter().find(Part::is_set).filter(|_| !source.is_set()) {
         return Err(other.error("reading it is not supported; name files with --input"));
     }
     match source.at("type").needed_text()? {
-        "inline" => Ok(vec![Input::from_bytes("inline", source.at("data").needed_text()?.to_owned())]),
+        "inline" => {
+            Ok(vec![Input::from_bytes("inline", source.at("data").needed_text()?.to_owned())])
+        }
         "local" => local(&source),
         _ => Err(unsupported(source.at("type"))),
     }
@@ -32,7 +35,8 @@ fn local(source: &Part) -> Result<Vec<Input>, Error> {
     let mut paths = Vec::new();
     if let Some(folder) = source.at("baseDir").text()? {
         let filter = source.at("filter");
-        let wildcards = fancy_regex::escape(filter.needed_text()?).replace(r"\*", ".*").replace(r"\?", ".");
+        let wildcards =
+            fancy_regex::escape(filter.needed_text()?).replace(r"\*", ".*").replace(r"\?", ".");
         let names = planish_engine::path::compile_regex(&wildcards, true);
         let names = names.map_err(|cause| filter.error(cause))?;
         for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name() {
@@ -46,9 +50,12 @@ fn local(source: &Part) -> Result<Vec<Input>, Error> {
         return Err(source.error("there is no file to read"));
     }
     let (mut inputs, mut seen) = (Vec::new(), std::collections::HashSet::new());
-    for path in paths.iter().filter(|path| seen.insert(path.canonicalize().unwrap_or(path.into()))) {
+    for path in paths.iter().filter(|path| seen.insert(path.canonicalize().unwrap_or(path.into())))
+    {
         if path.extension().is_some_and(|end| ["bz2", "xz", "zip"].iter().any(|own| end == *own)) {
-            return Err(source.error(format!("the compression of {} is not supported", path.display())));
+            return Err(
+                source.error(format!("the compression of {} is not supported", path.display()))
+            );
         }
         inputs.extend(locate(path)?.into_iter().filter(|input| input.size() != Some(0)));
     }

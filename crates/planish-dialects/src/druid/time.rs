@@ -63,7 +63,9 @@ fn granularity(part: &Part, usual: &str) -> Result<Granularity, Error> {
         "none" => Ok(Granularity::None),
         "all" => Ok(Granularity::All),
         "duration" => match part.at("duration").count()?.map(i64::try_from) {
-            Some(Ok(millis @ 1..)) => Ok(Granularity::Duration { millis, origin: origin.unwrap_or(0) }),
+            Some(Ok(millis @ 1..)) => {
+                Ok(Granularity::Duration { millis, origin: origin.unwrap_or(0) })
+            }
             _ => Err("it needs a duration above zero".to_owned()),
         },
         "period" => {
@@ -106,7 +108,9 @@ pub(super) fn stream_window(io: &Part) -> Result<Option<Filter>, Error> {
     };
     let fixed = io.at("lateMessageRejectionStartDateTime");
     let first = match (instant(&fixed)?, moved("lateMessageRejectionPeriod", now, -1)?) {
-        (Some(_), Some(_)) => return Err(fixed.error("it cannot go with lateMessageRejectionPeriod")),
+        (Some(_), Some(_)) => {
+            return Err(fixed.error("it cannot go with lateMessageRejectionPeriod"));
+        }
         (fixed, recent) => fixed.or(recent),
     };
     let task_end = moved("taskDuration", now, 1)?.unwrap_or(now + 3_600_000);

@@ -27,7 +27,8 @@ pub fn iso_time(text: &str, separators: &[char], mut zone: Zone) -> Option<DateT
 
 /// The number after `mark`, if that comes next, and otherwise 1.
 fn next_or_first<'a>(text: &'a str, mark: &str, most: usize) -> Option<(u32, &'a str)> {
-    let (number, rest) = text.strip_prefix(mark).map_or(Some((1, text)), |at| digits(at, 1, most))?;
+    let (number, rest) =
+        text.strip_prefix(mark).map_or(Some((1, text)), |at| digits(at, 1, most))?;
     Some((number as u32, rest))
 }
 

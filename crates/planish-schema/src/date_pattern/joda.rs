@@ -64,7 +64,13 @@ impl Reading<'_> {
         let is_year = matches!(letter, 'y' | 'W');
         let usual = match letter {
             'S' => count,
-            _ if is_year => if is_crowded { count } else { 9 },
+            _ if is_year => {
+                if is_crowded {
+                    count
+                } else {
+                    9
+                }
+            }
             'D' => 3,
             'e' => 1,
             _ => 2,

@@ -115,7 +115,9 @@ impl Storage {
             Self::Auto => input.widened(kind),
             Self::Text(handling) => {
                 let is_list = !kind.is_scalar();
-                input.then("string", kind, move |values| handling.apply(take(&mut values[0]), is_list))
+                input.then("string", kind, move |values| {
+                    handling.apply(take(&mut values[0]), is_list)
+                })
             }
             _ => input.then(self.name(), kind, move |values| self.number(&values[0])),
         }

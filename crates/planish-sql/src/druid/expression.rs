@@ -45,7 +45,8 @@ impl Compiler<'_> {
             Term::Constant(_) => Ok(Typed::null()),
             Term::Name(name) => (self.names)(name),
             Term::Lambda(..) => {
-                Err("a lambda can only be the first argument of map, filter, fold, any or all".into())
+                Err("a lambda can only be the first argument of map, filter, fold, any or all"
+                    .into())
             }
             Term::Call(name, terms) => self.call(name, terms),
         }
@@ -70,7 +71,11 @@ impl Compiler<'_> {
             ("map" | "filter" | "fold" | "any" | "all", _) => lambda::compile(self, name, terms)?,
             _ => {
                 let arguments = terms.iter().map(|term| self.term(term));
-                functions::find(Call { name, terms, arguments: arguments.collect::<Result<_, _>>()? })?
+                functions::find(Call {
+                    name,
+                    terms,
+                    arguments: arguments.collect::<Result<_, _>>()?,
+                })?
             }
         })
     }

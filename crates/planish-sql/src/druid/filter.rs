@@ -73,13 +73,15 @@ impl Filter {
             Self::Expression(expression) => scope.expression(expression)?.truth(),
             Self::Same(names) => {
                 let columns = names.iter().map(|name| scope.row(name)).collect::<Result<_, _>>()?;
-                on_rows("same", columns, Kind::Boolean, |values| Ok(share_a_value(values).into())).expr
+                on_rows("same", columns, Kind::Boolean, |values| Ok(share_a_value(values).into()))
+                    .expr
             }
             Self::Test(name, test) => {
                 let (label, check) = test.compile();
                 let tested = scope.row(name)?.then(label, Kind::Boolean, move |values| {
                     let items = values[0].items();
-                    let mut verdict = if items.is_empty() { check(&Value::Null)? } else { Some(false) };
+                    let mut verdict =
+                        if items.is_empty() { check(&Value::Null)? } else { Some(false) };
                     for item in items {
                         match check(item)? {
                             Some(true) => return Ok(true.into()),
@@ -111,7 +113,9 @@ fn join(parts: &[Filter], needs_all: bool, scope: &Scope) -> Result<Expr, String
 fn share_a_value(values: &[Value]) -> bool {
     let overlap = |pair: &[Value]| match (pair[0].items(), pair[1].items()) {
         ([], []) => true,
-        (left, right) => left.iter().any(|one| right.iter().any(|other| one.text() == other.text())),
+        (left, right) => {
+            left.iter().any(|one| right.iter().any(|other| one.text() == other.text()))
+        }
     };
     values.windows(2).all(overlap)
 }
@@ -129,7 +133,8 @@ impl Test {
             }
             Self::During(spans) => {
                 let label = format!("during {spans:?}");
-                let has = move |time| spans.iter().any(|&[start, end]| (start..end).contains(&time));
+                let has =
+                    move |time| spans.iter().any(|&[start, end]| (start..end).contains(&time));
                 (label, known(move |value| Ok(value.long().is_some_and(&has))))
             }
             Self::Between(limits, order) => {

@@ -122,8 +122,12 @@ impl Granularity {
             (0, Some(millis @ 1..), _) if let Zone::Fixed(_) = zone => {
                 Ok(Self::Duration { millis, origin: utc(start, zone).unwrap_or_default() })
             }
-            (0, Some(1..), _) | (1.., Some(0), _) => Ok(Self::Period { period, zone, origin: start }),
-            _ => Err("a period must be above zero, and cannot mix months with smaller units".into()),
+            (0, Some(1..), _) | (1.., Some(0), _) => {
+                Ok(Self::Period { period, zone, origin: start })
+            }
+            _ => {
+                Err("a period must be above zero, and cannot mix months with smaller units".into())
+            }
         }
     }
 
@@ -148,7 +152,9 @@ impl Granularity {
                     (period.add_local(origin, count)?, period.add_local(origin, count + 1)?);
                 match (period.months, period.days) {
                     // An hour that the clocks repeat is two buckets.
-                    (0, 0) => Some([start, end].map(|edge| time + (edge - here).num_milliseconds())),
+                    (0, 0) => {
+                        Some([start, end].map(|edge| time + (edge - here).num_milliseconds()))
+                    }
                     _ => Some([utc(start, zone)?, utc(end, zone)?]),
                 }
             }

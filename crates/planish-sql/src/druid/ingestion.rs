@@ -79,7 +79,10 @@ impl Ingestion {
     pub fn add_to(self, job: &mut Job, mut source: Source) -> Result<Ports, Error> {
         let no_columns = Fields::empty();
         let all = Scope::new(&self, &no_columns);
-        self.transforms.iter().try_for_each(|own| all.row(&own.0).map(drop)).map_err(Error::usage)?;
+        self.transforms
+            .iter()
+            .try_for_each(|own| all.row(&own.0).map(drop))
+            .map_err(Error::usage)?;
         let used = Scope::new(&self, &no_columns);
         self.parts(&used).map_err(Error::usage)?;
         let named = used.reads.into_inner();
@@ -131,7 +134,8 @@ impl Parts {
     /// The steps that end in `columns`, and the type of their rows.
     fn steps(&self, scope: &Scope, columns: Vec<(String, Typed)>) -> (Vec<Step>, SchemaRef) {
         let mut taken = HashSet::new();
-        let fields = columns.iter().map(|(name, value)| value.kind.field(&unused(name, &mut taken)));
+        let fields =
+            columns.iter().map(|(name, value)| value.kind.field(&unused(name, &mut taken)));
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
         let columns: Vec<_> = columns.into_iter().map(|(name, value)| (name, value.expr)).collect();
 
@@ -142,7 +146,8 @@ impl Parts {
         let timed = kept.chain([(scope.time_column.clone(), self.time.clone())]).collect();
 
         let mut steps = vec![Step::Compute(Arc::new(Project { columns: timed, result: None }))];
-        steps.extend(self.filter.clone().map(|test| Step::Compute(Arc::new(compute::Filter(test)))));
+        steps
+            .extend(self.filter.clone().map(|test| Step::Compute(Arc::new(compute::Filter(test)))));
         steps.push(Step::Compute(Arc::new(Project { columns, result: Some(schema.clone()) })));
         (steps, schema)
     }
@@ -156,9 +161,11 @@ impl Query for Ingest {
     fn compile(&self, tables: &[SchemaRef]) -> Result<Compiled, Error> {
         let scope = Scope::new(&self.spec, tables[0].fields());
         let parts = self.spec.parts(&scope).map_err(Error::usage)?;
-        let open = parts.dimensions.iter().filter(|(one, input)| one.storage.kind(&input.kind).is_none());
-        let open: Vec<_> =
-            open.map(|(one, input)| (one.name.clone(), sighting(one.storage, input.clone()))).collect();
+        let open =
+            parts.dimensions.iter().filter(|(one, input)| one.storage.kind(&input.kind).is_none());
+        let open: Vec<_> = open
+            .map(|(one, input)| (one.name.clone(), sighting(one.storage, input.clone())))
+            .collect();
         let mut surveyed = match open.len() {
             0 => Vec::new(),
             count => self.survey.run(&tables[0], parts.steps(&scope, open).0, count)?,
@@ -203,8 +210,14 @@ impl fmt::Display for Ingest {
         let listed = spec.dimensions.iter().map(|one| &*one.name);
         let dimensions = listed.chain(spec.discovery.as_ref().map(|_| "those that are discovered"));
         let metrics = spec.metrics.iter().map(|one| &*one.name);
-        for (title, names) in [("dimensions", Vec::from_iter(dimensions)), ("metrics", metrics.collect())] {
-            writeln!(f, "{title}: {}", if names.is_empty() { "none".into() } else { names.join(", ") })?;
+        for (title, names) in
+            [("dimensions", Vec::from_iter(dimensions)), ("metrics", metrics.collect())]
+        {
+            writeln!(
+                f,
+                "{title}: {}",
+                if names.is_empty() { "none".into() } else { names.join(", ") }
+            )?;
         }
         write!(f, "rollup: {}", if spec.rolls_up { "on" } else { "off" })
     }

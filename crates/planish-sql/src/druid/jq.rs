@@ -23,8 +23,7 @@ const DEFINITIONS: &str = "null isboolean isnumber isstring isarray isobject nan
     min_by max_by min max unique_by unique keys flatten @text @sh";
 
 /// With these a program could run without end. Strings and keys are matched to be passed over.
-const ENDLESS: &str =
-    r#""(?:[^"\\]|\\[^(])*"|[.$]\w+|\b(def|repeat|while|until|range|recurse(?=\s*\()|combinations)\b"#;
+const ENDLESS: &str = r#""(?:[^"\\]|\\[^(])*"|[.$]\w+|\b(def|repeat|while|until|range|recurse(?=\s*\()|combinations)\b"#;
 
 /// The library parses and compiles by recursion.
 const MAX_SYMBOLS: usize = 400;

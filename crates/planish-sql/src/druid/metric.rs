@@ -67,7 +67,9 @@ impl Metric {
                 Ok(values[0].text().map(cut).into())
             }),
             _ if input.kind == kind => input,
-            _ => input.then(storage.name(), kind.clone(), move |values| number(storage, &values[0])),
+            _ => {
+                input.then(storage.name(), kind.clone(), move |values| number(storage, &values[0]))
+            }
         };
         let (kind, value) = (value.kind.clone(), self.filtered(value, Typed::null(), scope)?);
         Ok(if value.kind == kind { value } else { value.widened(kind) })

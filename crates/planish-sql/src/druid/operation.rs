@@ -28,8 +28,10 @@ pub(super) trait Body:
 {
 }
 
-impl<F> Body for F where F: for<'a> Fn(&mut [Value<'a>]) -> Outcome<Value<'a>> + Send + Sync + 'static
-{}
+impl<F> Body for F where
+    F: for<'a> Fn(&mut [Value<'a>]) -> Outcome<Value<'a>> + Send + Sync + 'static
+{
+}
 
 type Kernel = dyn Fn(&[Reader], usize, &mut Writer) -> Result<()> + Send + Sync;
 
@@ -66,7 +68,9 @@ pub(super) fn on_rows(
         let mut values = vec![Value::Null; count];
         for row in 0..rows {
             values.iter_mut().zip(readers).for_each(|(value, reader)| *value = reader.get(row));
-            body(&mut values).and_then(|value| out.push(&value)).map_err(|cause| refused(*cause))?;
+            body(&mut values)
+                .and_then(|value| out.push(&value))
+                .map_err(|cause| refused(*cause))?;
         }
         Ok(())
     })
@@ -111,7 +115,8 @@ impl Typed {
 
     /// The value of the first case that holds. No other is computed, so none can fail.
     pub fn first_of(cases: Vec<(Expr, Self)>, otherwise: Self) -> Self {
-        let kind = Kind::common(cases.iter().map(|(_, value)| &value.kind).chain([&otherwise.kind]));
+        let kind =
+            Kind::common(cases.iter().map(|(_, value)| &value.kind).chain([&otherwise.kind]));
         let widened = |value: Self| Box::new(value.widened(kind.clone()).expr);
         let cases = cases.into_iter().map(|(test, value)| (test.into(), widened(value))).collect();
         Self { expr: Expr::Case(Case::new(None, cases, Some(widened(otherwise)))), kind }
@@ -128,7 +133,8 @@ impl Function for Operation {
     }
 
     fn invoke(&self, arguments: &[ArrayRef], _: &[FieldRef], result: &Field) -> Result<ArrayRef> {
-        let readers = self.arguments.iter().zip(arguments).map(|(kind, all)| Reader::new(kind, all));
+        let readers =
+            self.arguments.iter().zip(arguments).map(|(kind, all)| Reader::new(kind, all));
         let rows = arguments.first().map_or(0, |first| first.len());
         let mut out = Writer::new(&self.result, rows);
         (self.kernel)(&readers.collect::<Result<Vec<_>>>()?, rows, &mut out)?;

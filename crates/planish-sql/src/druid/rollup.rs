@@ -51,11 +51,10 @@ pub(super) fn plan(rows: &SchemaRef, keys: usize, metrics: &[Metric]) -> Result<
 /// A sum that was made in a wider type, as a long.
 fn total(name: &str) -> Expr {
     let expected = format!("a sum that 64 bits hold in the metric `{name}`");
-    let narrow = Typed::column(name, Kind::Any).then("long", Kind::Long, move |values| {
-        match values[0] {
+    let narrow =
+        Typed::column(name, Kind::Any).then("long", Kind::Long, move |values| match values[0] {
             Value::Double(_) => refuse(&expected, "an overflow"),
             _ => Ok(std::mem::take(&mut values[0])),
-        }
-    });
+        });
     narrow.expr
 }

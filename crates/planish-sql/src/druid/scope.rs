@@ -33,7 +33,14 @@ impl<'a> Scope<'a> {
         let kinds = columns.iter().map(|column| (&**column.name(), Kind::of(column))).collect();
         let mut taken = columns.iter().map(|column| column.name().clone()).collect();
         let time_column = unused(TIME, &mut taken);
-        Self { spec, columns, kinds, has_every_name: false, time_column, reads: Selection::nothing().into() }
+        Self {
+            spec,
+            columns,
+            kinds,
+            has_every_name: false,
+            time_column,
+            reads: Selection::nothing().into(),
+        }
     }
 
     /// For showing a spec before its records are seen: each input stands for itself.
@@ -56,7 +63,11 @@ impl<'a> Scope<'a> {
 
     /// What a transform sees.
     fn timed(&self, name: &str) -> Result<Typed, String> {
-        if name == TIME { Ok(Typed::column(&self.time_column, Kind::Long)) } else { self.input(name) }
+        if name == TIME {
+            Ok(Typed::column(&self.time_column, Kind::Long))
+        } else {
+            self.input(name)
+        }
     }
 
     /// What filters, dimensions and metrics see.
@@ -69,9 +80,11 @@ impl<'a> Scope<'a> {
         if name != TIME {
             return Ok(value);
         }
-        Ok(value.then("millis", Kind::Long, |values| match values[0].long().and_then(on_calendar) {
-            Some(millis) => Ok(millis.into()),
-            None => values[0].misfit(format!("milliseconds from the transform `{TIME}`")),
+        Ok(value.then("millis", Kind::Long, |values| {
+            match values[0].long().and_then(on_calendar) {
+                Some(millis) => Ok(millis.into()),
+                None => values[0].misfit(format!("milliseconds from the transform `{TIME}`")),
+            }
         }))
     }
 

@@ -41,7 +41,9 @@ pub(super) fn sighting(storage: Storage, input: Typed) -> Typed {
     input.then("shape", Kind::Long, move |values| {
         let value = &values[0];
         Ok(Value::Long(match storage {
-            Storage::Text(handling) if value.items().len() > 1 && handling.texts(value).len() > 1 => {
+            Storage::Text(handling)
+                if value.items().len() > 1 && handling.texts(value).len() > 1 =>
+            {
                 TEXT | LIST | SETTLED
             }
             Storage::Text(_) => TEXT,

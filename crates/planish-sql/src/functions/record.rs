@@ -23,7 +23,11 @@ impl Record {
     }
 
     fn members(&self, arguments: &[FieldRef]) -> Fields {
-        self.0.iter().zip(arguments).map(|(name, field)| (**field).clone().with_name(name)).collect()
+        self.0
+            .iter()
+            .zip(arguments)
+            .map(|(name, field)| (**field).clone().with_name(name))
+            .collect()
     }
 }
 

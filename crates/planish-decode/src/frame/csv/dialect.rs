@@ -56,7 +56,10 @@ impl CsvDialect {
                     }
                 };
                 if !seen.insert(name.clone()) {
-                    flaw = Some(Cause::whole("distinct names in the header", format!("`{name}` twice")));
+                    flaw = Some(Cause::whole(
+                        "distinct names in the header",
+                        format!("`{name}` twice"),
+                    ));
                 }
                 names.push(name);
             }

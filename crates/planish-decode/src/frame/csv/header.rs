@@ -59,7 +59,9 @@ impl Header {
             }
             _ => (*at, &SEPARATORS[..]),
         };
-        let sample = |separator, skips_space| rows(Syntax { separator, skips_space, has_quotes: true }, &head, start);
+        let sample = |separator, skips_space| {
+            rows(Syntax { separator, skips_space, has_quotes: true }, &head, start)
+        };
         let score = |&separator: &u8| {
             let (width, agreeing) = usual_width(&sample(separator, true));
             Reverse((width > 1).then_some(agreeing))

@@ -10,7 +10,9 @@ pub(super) fn find(call: &Call) -> Found {
     let first = i64::from(call.name.contains("ordinal"));
     match call.name {
         "array" => call.lenient(.., call.common_kind().list(), |v| Ok(v.to_vec().into())),
-        "array_length" => call.strict(1..=1, Kind::Long, |v| Ok((v[0].items().len() as i64).into())),
+        "array_length" => {
+            call.strict(1..=1, Kind::Long, |v| Ok((v[0].items().len() as i64).into()))
+        }
         "array_offset" | "array_ordinal" => call.strict(2..=2, item, move |v| {
             let index = usize::try_from(v[1].whole()?.saturating_sub(first)).ok();
             Ok(index.and_then(|index| v[0].items().get(index)).cloned().into())

@@ -38,8 +38,13 @@ impl Template {
                     None => (sizes, None),
                 };
                 let width = if width.is_empty() { 0 } else { number(width)? };
-                (index < count && "sSdxXf".contains(letter))
-                    .then_some(Part::Argument { index, flags, width, precision, letter })
+                (index < count && "sSdxXf".contains(letter)).then_some(Part::Argument {
+                    index,
+                    flags,
+                    width,
+                    precision,
+                    letter,
+                })
             };
             parts.push(argument().ok_or_else(unsupported)?);
         }

@@ -70,7 +70,11 @@ impl Call<'_> {
         body: impl Body,
     ) -> Found {
         self.lenient(count, kind, move |values| {
-            if values.iter().take(first).any(Value::is_null) { Ok(Value::Null) } else { body(values) }
+            if values.iter().take(first).any(Value::is_null) {
+                Ok(Value::Null)
+            } else {
+                body(values)
+            }
         })
     }
 

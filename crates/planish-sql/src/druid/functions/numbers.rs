@@ -83,7 +83,8 @@ pub(super) fn find(call: &Call) -> Found {
             if !(2..=36).contains(&radix) {
                 return v[1].misfit("a radix from 2 to 36");
             }
-            let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).filter(|_| radix == 16);
+            let digits =
+                text.strip_prefix("0x").or(text.strip_prefix("0X")).filter(|_| radix == 16);
             Ok(i64::from_str_radix(digits.unwrap_or(&text), radix as u32).ok().into())
         }),
         _ => Ok(None),
@@ -139,7 +140,10 @@ pub(super) fn round(value: &Value, places: i64) -> Outcome<Value<'static>> {
             let scale = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len() as i64);
             let exponent = exponent.parse().unwrap_or(0) - scale;
             let digits = mantissa.replace('.', "").parse().unwrap_or(0);
-            Ok(Value::of_digits(&format!("{}e{exponent}", without_digits(digits, -places - exponent))))
+            Ok(Value::of_digits(&format!(
+                "{}e{exponent}",
+                without_digits(digits, -places - exponent)
+            )))
         }
         (_, other) => Ok(other.into()),
     }

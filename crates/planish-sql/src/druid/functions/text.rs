@@ -15,9 +15,8 @@ pub(super) fn find(call: &Call) -> Found {
         call.strict(count, Kind::Boolean, move |v| Ok(pattern.is_in(&v[0].str())?.into()))
     };
     match call.name {
-        "concat" => call.strict(1.., Kind::Text, |v| {
-            Ok(v.iter().map(Value::str).collect::<String>().into())
-        }),
+        "concat" => call
+            .strict(1.., Kind::Text, |v| Ok(v.iter().map(Value::str).collect::<String>().into())),
         "lower" => of_text(str::to_lowercase),
         "upper" => of_text(str::to_uppercase),
         "reverse" => of_text(|text| text.chars().rev().collect()),
@@ -64,7 +63,8 @@ pub(super) fn find(call: &Call) -> Found {
             })
         }
         "substring" => call.strict(3..=3, Kind::Text, |v| {
-            let (all, length) = (units(&v[0]), usize::try_from(v[2].whole()?).unwrap_or(usize::MAX));
+            let (all, length) =
+                (units(&v[0]), usize::try_from(v[2].whole()?).unwrap_or(usize::MAX));
             let rest = all.get(count(&v[1])?..).filter(|rest| !rest.is_empty());
             Ok(rest.map(|rest| of_units(&rest[..length.min(rest.len())])).into())
         }),

@@ -44,7 +44,8 @@ pub(super) fn find(call: &Call) -> Found {
             let is_floor = call.name == "timestamp_floor";
             call.strict_in(1, 2..=4, Kind::Long, move |v| {
                 let time = millis(&v[0])?;
-                Ok(in_range(if is_floor { buckets.floor(time) } else { buckets.ceil(time) })?.into())
+                Ok(in_range(if is_floor { buckets.floor(time) } else { buckets.ceil(time) })?
+                    .into())
             })
         }
         "timestamp_shift" => {
