@@ -5,6 +5,7 @@ mod avro;
 mod avro_files;
 mod cases;
 mod csv;
+mod druid;
 mod flatten;
 mod flows;
 mod inputs;

@@ -101,7 +101,7 @@ Examples:
         table: Table,
     },
 
-    /// Run a NiFi template (.xml) or flow definition (.json)
+    /// Run a NiFi template (.xml) or flow definition (.json), or a Druid ingestion spec
     #[command(after_help = "Rows go to the flow's own sinks, unless -o or --to replaces them.
 
 Examples:
