@@ -79,11 +79,11 @@ fn expressions_follow_druid() {
 fn timestamps_are_read_in_each_format() {
     for (format, value, expected) in [
         ("auto", json!("2024-065 1:2:3,4567+01"), "2024-03-05T00:02:03.456Z"),
-        ("auto", json!("2024-W10-2T10 PST"), "2024-03-05T18:00:00.000Z"),
-        ("iso", json!("2024"), "2024-01-01T00:00:00.000Z"),
-        ("POSIX", json!(86400.9), "1970-01-02T00:00:00.000Z"),
+        ("auto", json!("2024-W10-2T10 PST"), "2024-03-05T18:00:00Z"),
+        ("iso", json!("2024"), "2024-01-01T00:00:00Z"),
+        ("POSIX", json!(86400.9), "1970-01-02T00:00:00Z"),
         ("ruby", json!("1.123"), "1970-01-01T00:00:01.123Z"),
-        ("YYYYMMdd", json!(20240305), "2024-03-05T00:00:00.000Z"),
+        ("YYYYMMdd", json!(20240305), "2024-03-05T00:00:00Z"),
         ("dd MMM hh:mm.SSS a Z", json!("29 february 1:5.2 pm +01:00"), "2000-02-29T12:05:00.200Z"),
     ] {
         let schema = json!({"timestampSpec": {"column": "t", "format": format}});
@@ -137,7 +137,7 @@ fn rollup_accounts_for_every_record() {
         }),
     );
     let ran = folder.run("run spec.json --rejects bad.json");
-    let time = "1970-01-01T00:00:00.000Z";
+    let time = "1970-01-01T00:00:00Z";
     assert_eq!(
         ran.rows(),
         json!([{"__time": time, "sum": 1004.0, "last": "1,0", "n": 2, "first": 1}])
