@@ -50,7 +50,7 @@ pub(crate) struct Node {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Work {
-    Source(Source),
+    Source(Box<Source>),
     Step(Step),
     /// Hands the rows to the caller.
     Tap,
@@ -94,7 +94,7 @@ impl Settings {
 impl Job {
     /// Adds a source.
     pub fn read(&mut self, source: Source) -> Ports {
-        self.push(Work::Source(source), Vec::new())
+        self.push(Work::Source(source.into()), Vec::new())
     }
 
     /// Adds `step`, fed by `inputs`. Only a sink and a query take more than one.
@@ -126,7 +126,7 @@ impl Job {
     /// Each source with its node.
     pub(crate) fn sources(&self) -> impl Iterator<Item = (usize, &Source)> {
         self.nodes.iter().enumerate().filter_map(|(index, node)| match &node.work {
-            Work::Source(source) => Some((index, source)),
+            Work::Source(source) => Some((index, &**source)),
             _ => None,
         })
     }

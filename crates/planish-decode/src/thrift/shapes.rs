@@ -41,7 +41,7 @@ pub struct Member {
 }
 
 impl Shape {
-    fn new(types: &Types, own: &Struct) -> Self {
+    fn new(types: &Types, own: &Struct, view: View) -> Self {
         let ids = || own.members.iter().map(|member| member.id);
         let lowest_id = ids().min().unwrap_or(0);
         let mut positions =
@@ -62,7 +62,9 @@ impl Shape {
         let members: Vec<_> = members.collect();
         let required = (count <= 64).then(|| members.iter().map(|member| member.bit).sum());
         let is_union = own.is_union;
-        Self { positions, lowest_id, members, required, is_union, has_required: count > 0 }
+        // Druid reads a whole message, so to it a union requires its one member, wanted or not.
+        let has_required = count > 0 || (is_union && view == View::Druid);
+        Self { positions, lowest_id, members, required, is_union, has_required }
     }
 
     #[inline(always)]
@@ -84,7 +86,7 @@ impl std::ops::Index<RecordId> for Shapes {
 impl Shapes {
     pub fn new(schema: &Schema) -> Option<Self> {
         let (types, view) = (schema.thrift.clone()?, schema.thrift_view);
-        let shapes = types.structs.iter().map(|own| Shape::new(&types, own)).collect();
+        let shapes = types.structs.iter().map(|own| Shape::new(&types, own, view)).collect();
         let mut all = Self { types: types.clone(), view, shapes };
         // Types may be recursive, so this goes round until nothing changes.
         let mut has_changed = true;
@@ -147,7 +149,7 @@ impl Shapes {
                 Ok(())
             },
         )?;
-        if shape.is_union && is_read {
+        if shape.is_union && (is_read || self.view == View::Druid) {
             let expected = "a union with one known member";
             match count {
                 1 if shape.position(field_id) < shape.members.len() => {}

@@ -11,7 +11,8 @@ use std::fmt::Debug;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use datafusion::arrow::array::ArrayRef;
+use datafusion::arrow::array::{ArrayRef, UInt32Array};
+use datafusion::arrow::compute::take;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{DFSchema, DataFusionError, Result, ScalarValue, internal_err};
 use datafusion::logical_expr::simplify::{ExprSimplifyResult, SimplifyContext};
@@ -127,7 +128,13 @@ impl<F: Function> ScalarUDFImpl for Udf<F> {
         let arrays = ColumnarValue::values_to_arrays(&call.args)?;
         let result = self.function.invoke(&arrays, &call.arg_fields, &call.return_field)?;
         if call.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_))) {
-            return ScalarValue::try_from_array(&result, 0).map(ColumnarValue::Scalar);
+            let scalar = ScalarValue::try_from_array(&result, 0)?;
+            if scalar.data_type() == *result.data_type() {
+                return Ok(ColumnarValue::Scalar(scalar));
+            }
+            // A scalar list has lost the marks on its elements.
+            let first = UInt32Array::from_value(0, call.number_rows);
+            return Ok(ColumnarValue::Array(take(&result, &first, None)?));
         }
         Ok(ColumnarValue::Array(result))
     }

@@ -39,6 +39,7 @@ fn expressions_follow_druid() {
     let cases = [
         ("-2 ^ 2 + 2 ^ 3 ^ 2 + -7 / 2 + -7 % 2", json!(512)),
         ("1 || 0 && 0", json!(0)),
+        ("[1, 2.5, null]", json!([1.0, 2.5, null])),
         ("n + s", json!(9.0)),
         ("yes + absent", json!(null)),
         ("if(zero != 0, n / zero, -1)", json!(-1)),
@@ -178,7 +179,7 @@ fn delimited_text_is_read_as_the_older_form_says() {
     let ran = folder.pipe("run spec.json --input -", "a title\n1;007;b|\"a\n2;1.50\n");
     assert_eq!(ran.column("code"), json!(["007", "1.50"]));
     assert_eq!(ran.column("tags"), json!([["\"a", "b"], null]));
-    folder.run("run spec.json --explain").text().find("rollup: on").unwrap();
+    assert!(folder.run("run spec.json --explain").text().contains("rollup: on"));
 }
 
 #[test]
@@ -191,6 +192,19 @@ fn avro_is_flattened_by_path_and_jq() {
     folder.run("convert in.json -o in.avro").text();
     let ran = folder.run("run spec.json --input in.avro");
     assert_eq!((ran.column("ks"), ran.column("half")), (json!([["y", "z"]]), json!(["4"])));
+}
+
+#[test]
+fn thrift_is_seen_as_druid_sees_it() {
+    let idl = "union U { 1: i32 a } struct M { 1: bool on, 2: i32 n, 3: optional U unread }";
+    let format = json!({"type": "thrift", "thriftClass": "a.b.M", "thriftJar": "absent.jar"});
+    // Compact: a true; then a false, and a union whose member has the id 2.
+    let folder = input(b"\x11\0\x12\x2c\x25\x02\0\0")
+        .with("m.thrift", idl)
+        .with("spec.json", spec(format, json!({})));
+    let ran = folder.run("run spec.json --schema m.thrift --rejects bad.json");
+    assert_eq!(ran.rows(), json!([{"__time": "1970-01-01T00:00:00Z", "on": "1", "n": "0"}]));
+    assert_eq!(folder.lines("bad.json")[0]["field"], "unread");
 }
 
 #[test]
