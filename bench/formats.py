@@ -151,7 +151,7 @@ def druid(task: Task, binary: str) -> Race:
 
     def agrees() -> bool:
         rows = f"SELECT epoch_ms(__time), {', '.join(paths)} FROM '{ours}'"
-        return not duckdb.sql(f"({rows} EXCEPT ALL FROM '{plain}') UNION (FROM '{plain}' EXCEPT ALL {rows})").fetchone()
+        return not duckdb.sql(f"({rows} EXCEPT ALL FROM '{plain}') UNION (FROM '{plain}' EXCEPT ALL {rows})").fetchall()
 
     return Race(["run", file, "-o", ours], rivals, agrees, need=1 / MOST_OVER_FLATTEN)
 
