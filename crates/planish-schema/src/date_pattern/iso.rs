@@ -1,6 +1,6 @@
 //! ISO 8601 as Joda-Time reads it: any leading part of a time, with fields of one digit or two.
 
-use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc, Weekday};
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc, Weekday};
 
 use super::read::digits;
 use super::{Zone, zone};
@@ -16,7 +16,8 @@ pub fn iso_time(text: &str, separators: &[char], mut zone: Zone) -> Option<DateT
             true => time_of_day(rest)?,
             false => (0, rest),
         };
-        local = local.checked_add_signed(TimeDelta::milliseconds(millis))?;
+        let (seconds, nanos) = ((millis / 1000) as u32, (millis % 1000) as u32 * 1_000_000);
+        local = date.and_time(NaiveTime::from_num_seconds_from_midnight_opt(seconds, nanos)?);
         if !rest.is_empty() {
             let (offset, "") = zone::offset(rest)? else { return None };
             zone = Zone::Fixed(offset);
@@ -26,6 +27,7 @@ pub fn iso_time(text: &str, separators: &[char], mut zone: Zone) -> Option<DateT
 }
 
 /// The number after `mark`, if that comes next, and otherwise 1.
+#[inline]
 fn next_or_first<'a>(text: &'a str, mark: &str, most: usize) -> Option<(u32, &'a str)> {
     let (number, rest) =
         text.strip_prefix(mark).map_or(Some((1, text)), |at| digits(at, 1, most))?;

@@ -35,9 +35,16 @@ impl DatePattern {
 }
 
 /// The number that `text` starts with, of `least` to `most` digits, and what follows it.
+#[inline]
 pub(super) fn digits(text: &str, least: usize, most: usize) -> Option<(i64, &str)> {
-    let count = text.bytes().take(most).take_while(u8::is_ascii_digit).count();
-    (count >= least).then(|| Some((text[..count].parse().ok()?, &text[count..])))?
+    let (mut number, mut count) = (0_i64, 0);
+    while count < most
+        && let Some(digit @ b'0'..=b'9') = text.as_bytes().get(count)
+    {
+        number = number.checked_mul(10)?.checked_add((digit - b'0').into())?;
+        count += 1;
+    }
+    (count >= least.max(1)).then(|| (number, &text[count..]))
 }
 
 impl Reading<'_> {
