@@ -1,6 +1,6 @@
 //! Avro's object container: a header, and then blocks of records with a marker after each.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, Cursor, Read};
 
 use planish_schema::limits::DEFAULT_MAX_RECORD_SIZE;
 
@@ -130,6 +130,14 @@ impl Header {
             true => Ok(block),
             false => Err(io::Error::other("a block does not end with the file's marker")),
         }
+    }
+
+    /// A whole file with one block.
+    pub fn file<'a>(&self, rows: usize, stored: &'a [u8]) -> impl BufRead + use<'a> {
+        let mut start = self.to_bytes();
+        write_count(rows, &mut start);
+        write_count(stored.len(), &mut start);
+        Cursor::new(start).chain(stored).chain(Cursor::new(self.marker))
     }
 
     pub fn write_block(&self, rows: usize, stored: &[u8], out: &mut Vec<u8>) {

@@ -16,7 +16,7 @@ use crate::columns::{batch, fit_struct};
 use crate::{Error, dynamic_as_text, text_schema};
 
 /// About how many stored bytes a thread takes at a time.
-const PART_BYTES: usize = 256 << 10;
+const PART_BYTES: usize = 512 << 10;
 
 /// What a file says of itself.
 struct Description {
@@ -145,14 +145,13 @@ impl Blocks<'_> {
         // The library goes round for ever on bytes that are left after a block's last record. So
         // the block claims a second batch, which must not be there.
         let header = Header { codec: Codec::Null, ..self.file.header.clone() };
-        let mut file = header.to_bytes();
-        header.write_block(2 * rows, records, &mut file);
+
         let mut reader = ReaderBuilder::new().with_batch_size(rows.max(1));
         // A projection makes every field slower.
         if wanted.len() < own.fields().len() {
             reader = reader.with_projection(wanted.clone());
         }
-        let mut reader = reader.build(&file[..]).map_err(|error| {
+        let mut reader = reader.build(header.file(2 * rows, records)).map_err(|error| {
             ArrowError::SchemaError(format!(
                 "a recursive type, or another that is not supported ({error})"
             ))
