@@ -169,6 +169,9 @@ def compare(name: str, task: Task, args: argparse.Namespace) -> bool:
     race = JOBS[name](task, args.planish)
     ours, theirs = [], []
     for _ in range(args.runs):
+        # As in bench.py, no engine pays for removing an earlier output.
+        for old in CACHE.glob("out-*"):
+            old.unlink()
         ours.append(planish(args.planish, race.args))
         theirs += [(run(), rival) for rival, run in race.rivals.items()]
     if not race.agrees():
