@@ -1,12 +1,13 @@
 //! Avro container files as one table. Only the selected columns are decoded, some blocks to a thread.
 
+use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, StructArray};
 use arrow_avro::reader::ReaderBuilder;
 use arrow_schema::{ArrowError, SchemaRef};
-use planish_schema::{Layout, Schema, Selection, avro};
+use planish_schema::{Layout, RecordId, Scalar, Schema, Selection, Slot, Type, avro};
 
 use super::stored::{guarded, merged_fields};
 use super::{Input, Progress};
@@ -30,8 +31,39 @@ fn describe(input: &Input, file: &mut impl Read) -> Result<Description, Error> {
         let schema = avro::parse(&header.schema, None).map_err(|error| error.to_string())?;
         let layout =
             Layout::new(schema.into(), &Selection::All).map_err(|error| error.to_string())?;
-        Ok::<_, String>(Description { header, layout })
+        let mut fields = layout.schema.records.iter().flat_map(|record| &record.fields);
+        if let Some(field) = fields.find(|field| has_endless_array(&layout.schema, &field.slot.ty))
+        {
+            return Err(format!(
+                "`{}` has an array whose items take no bytes, which is not supported",
+                field.name
+            ));
+        }
+        Ok(Description { header, layout })
     })
+}
+
+/// Nothing bounds the number of items that take no bytes, so a damaged count would hang the library.
+fn has_endless_array(schema: &Schema, ty: &Type) -> bool {
+    match ty {
+        Type::List(item) => {
+            takes_no_bytes(schema, item, &mut HashSet::new()) || has_endless_array(schema, &item.ty)
+        }
+        Type::Map(value) => has_endless_array(schema, &value.ty),
+        Type::Union(branches) => branches.iter().any(|branch| has_endless_array(schema, branch)),
+        _ => false,
+    }
+}
+
+fn takes_no_bytes(schema: &Schema, slot: &Slot, seen: &mut HashSet<RecordId>) -> bool {
+    match (&slot.ty, slot.nullable) {
+        (Type::Scalar(Scalar::Null), _) | (Type::Scalar(Scalar::Fixed(0)), false) => true,
+        (Type::Record(id), false) => {
+            !seen.insert(*id)
+                || schema[*id].fields.iter().all(|field| takes_no_bytes(schema, &field.slot, seen))
+        }
+        _ => false,
+    }
 }
 
 fn worded(error: io::Error) -> String {

@@ -64,7 +64,9 @@ fn files_with_other_fields_are_one_table() {
 #[test]
 fn a_damaged_file_is_refused() {
     let whole = container(N, &[(1, b"\x02"), (1, b"\x04")]);
+    let nulls = r#"{"name": "n", "type": {"type": "array", "items": "null"}}"#;
     let damaged = [
+        (container(nulls, &[(1, b"\xfe\xfe\xfe\xfe\x07\x00")]), "items take no bytes"),
         (whole[..whole.len() - 3].to_vec(), "after record 1, it is cut short"),
         ([&whole[..whole.len() - 1], b"x"].concat(), "does not end with the file's marker"),
         (container(N, &[(1, b"\x02\x04\x06\x08")]), "the wrong number of records"),
