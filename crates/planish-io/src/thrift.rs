@@ -30,18 +30,21 @@ pub fn from_jar(jar: Option<&Path>, name: Option<&str>) -> Result<Types, Error> 
     let paths = jar.map_or_else(class_path, |jar| vec![jar.to_owned()]);
     let mut places = paths.iter().map(|path| Classes::open(path)).collect::<Result<Vec<_>, _>>()?;
     let label = jar.unwrap_or("CLASSPATH".as_ref());
-    let mut load =
-        |entry: &str| places.iter_mut().find_map(|place| place.read(entry).transpose()).transpose();
     let is_whole = |name: &&str| {
-        load(&format!("{}.class", name.replace('.', "/"))).is_ok_and(|class| class.is_some())
+        load(&mut places, &format!("{}.class", name.replace('.', "/")))
+            .is_ok_and(|class| class.is_some())
     };
     let name = match name.filter(is_whole) {
         Some(name) => name.to_owned(),
         None => choose(&mut places, name).map_err(|cause| refuse(label, cause))?,
     };
-    let mut load =
-        |entry: &str| places.iter_mut().find_map(|place| place.read(entry).transpose()).transpose();
-    thrift::from_classes(&name, &mut load).map_err(|error| refuse(label, error))
+    thrift::from_classes(&name, &mut |entry| load(&mut places, entry))
+        .map_err(|error| refuse(label, error))
+}
+
+/// The class file `entry`, from the first place that has it.
+fn load(places: &mut [Classes], entry: &str) -> io::Result<Option<Vec<u8>>> {
+    places.iter_mut().find_map(|place| place.read(entry).transpose()).transpose()
 }
 
 /// As to Java, `lib/*` is the jars in `lib`, and an entry that is not there is passed over.

@@ -228,6 +228,15 @@ impl Framer {
         }
     }
 
+    /// Why no further record may be read for now, in any syntax.
+    #[inline(always)]
+    fn pause(&self, records: &dyn Records, findings: &Findings) -> Option<Halt> {
+        if !findings.faults.is_empty() && !self.lenient {
+            return Some(Halt::Failed);
+        }
+        (records.is_full() || findings.faults.len() >= MAX_FAULTS).then_some(Halt::Full)
+    }
+
     /// Reads `text` from `at`, where it is in `state`. Both are moved on to where it pauses.
     pub fn read(
         &self,

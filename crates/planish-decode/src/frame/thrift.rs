@@ -3,7 +3,7 @@
 use memchr::{memchr, memchr_iter, memchr2, memmem};
 
 use super::record::read_message;
-use super::{Cut, Findings, Framer, Halt, MAX_FAULTS, Records, State, Text, csv, walk};
+use super::{Cut, Findings, Framer, Halt, Records, State, Text, csv, walk};
 use crate::thrift::{Protocol, Shapes};
 use crate::{Cause, Fault, Span};
 
@@ -113,11 +113,8 @@ pub(super) fn read(
     };
     findings.is_binary |= protocol.is_some();
     loop {
-        if !findings.faults.is_empty() && !framer.lenient {
-            return Halt::Failed;
-        }
-        if records.is_full() || findings.faults.len() >= MAX_FAULTS {
-            return Halt::Full;
+        if let Some(halt) = framer.pause(records, findings) {
+            return halt;
         }
         let start = *at;
         if start >= if text.is_last { bytes.len() } else { text.stop } {

@@ -5,7 +5,7 @@ use planish_schema::limits::MAX_DEPTH;
 
 use super::record::{Utf8, check};
 use super::recover::{self, Resume};
-use super::{Findings, Framer, Halt, MAX_FAULTS, Records, State, Text};
+use super::{Findings, Framer, Halt, Records, State, Text};
 use crate::json::scan::{byte_at, skip_space};
 use crate::json::syntax::{Expected, SyntaxError, key, skip};
 use crate::json::{Json, Kind};
@@ -100,11 +100,8 @@ impl<'a> Walk<'a> {
     pub fn run(mut self) -> Halt {
         let Text { bytes, stop, is_last, .. } = *self.text;
         let halt = loop {
-            if !self.findings.faults.is_empty() && !self.framer.lenient {
-                return Halt::Failed;
-            }
-            if self.records.is_full() || self.findings.faults.len() >= MAX_FAULTS {
-                return Halt::Full;
+            if let Some(halt) = self.framer.pause(self.records, self.findings) {
+                return halt;
             }
             if *self.at >= stop && !is_last {
                 break Halt::Reached;

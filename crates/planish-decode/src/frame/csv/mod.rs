@@ -12,7 +12,7 @@ pub(super) use header::Header;
 use split::{Cell, Split};
 
 use super::record::Utf8;
-use super::{Cut, Findings, Framer, Halt, MAX_FAULTS, Records, State, Text};
+use super::{Cut, Findings, Framer, Halt, Records, State, Text};
 use crate::json::{Json, Kind, write};
 use crate::{Cause, Fault, Span};
 
@@ -78,11 +78,8 @@ pub(super) fn read(
         utf8: Utf8::new(text.bytes, *at),
     };
     loop {
-        if !findings.faults.is_empty() && !framer.lenient {
-            return Halt::Failed;
-        }
-        if records.is_full() || findings.faults.len() >= MAX_FAULTS {
-            return Halt::Full;
+        if let Some(halt) = framer.pause(records, findings) {
+            return halt;
         }
         let start = *at;
         if start >= if text.is_last { text.bytes.len() } else { text.stop } {
