@@ -1,0 +1,1 @@
+//! Geometry, its encodings and its operations, for planish.

@@ -1,0 +1,1 @@
+//! Kafka, Kinesis and Delta Lake for planish.
