@@ -129,7 +129,7 @@ impl Outputs {
         let (mut out, file) = target.open(options.create_folder)?;
         let copied = std::io::copy(&mut input.bytes()?, &mut out).and_then(|_| out.flush());
         copied.map_err(|source| Error::Write { name: target.name(), source })?;
-        self.finished.extend(file);
+        self.finished.extend(file.map(PendingFile::close).transpose()?);
         Ok(())
     }
 
@@ -150,8 +150,9 @@ impl Outputs {
             if !lazy.output.options.skip_empty {
                 lazy.open()?;
             }
-            self.finished.extend(lazy.file.lock().take());
+            let file = lazy.file.lock().take();
             notices.extend(Box::new(lazy).finish()?);
+            self.finished.extend(file.map(PendingFile::close).transpose()?);
         }
         Ok(notices)
     }

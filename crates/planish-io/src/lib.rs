@@ -11,6 +11,7 @@ mod input;
 mod output;
 mod pipeline;
 mod reject;
+pub mod store;
 pub mod thrift;
 
 pub use error::Error;

@@ -7,6 +7,7 @@ mod dynamic;
 mod ipc;
 mod json;
 mod parquet;
+mod pending;
 mod raw;
 mod table;
 mod target;
@@ -23,7 +24,8 @@ use parking_lot::Mutex;
 pub use cells::Cells;
 pub use dynamic::{dynamic_as_text, text_schema};
 pub use json::JsonStyle;
-pub use target::{PendingFile, Scratch, Target, discard_pending_files};
+pub use pending::{PendingFile, Scratch, discard_pending_files};
+pub use target::Target;
 
 use crate::{Delivery, Error};
 

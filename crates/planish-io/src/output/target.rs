@@ -1,18 +1,13 @@
-//! Files that appear whole or not at all.
+//! Where an output goes, and what it may not replace.
 
-use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use parking_lot::Mutex;
 use same_file::Handle;
-use tempfile::{TempDir, TempPath};
 
-use super::Out;
+use super::{Out, PendingFile};
+use crate::store::Location;
 use crate::{Error, Input};
-
-/// The temporary files and folders that exist now, for [`discard_pending_files`].
-static PENDING: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// Where an output goes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -21,55 +16,31 @@ pub enum Target {
     Stdout,
     /// A file, or a device or named pipe.
     File(PathBuf),
-}
-
-/// A file that is being written under a temporary name. Dropping this removes it.
-pub struct PendingFile {
-    temporary: Option<TempPath>,
-    destination: PathBuf,
-}
-
-/// A temporary folder, which goes when this is dropped or the process is told to stop.
-#[derive(Debug)]
-pub struct Scratch(TempDir);
-
-impl Scratch {
-    /// Makes one in the system's place for them.
-    pub fn new() -> io::Result<Self> {
-        let mut pending = PENDING.lock();
-        let folder = TempDir::with_prefix("planish-")?;
-        pending.insert(folder.path().to_owned());
-        Ok(Self(folder))
-    }
-
-    /// Where it is.
-    pub fn path(&self) -> &Path {
-        self.0.path()
-    }
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        PENDING.lock().remove(self.path());
-    }
-}
-
-/// Removes every unfinished file, and keeps any more from being started or committed. For a
-/// process that is about to exit on a signal.
-pub fn discard_pending_files() {
-    let pending = PENDING.lock();
-    pending
-        .iter()
-        .for_each(|path| _ = std::fs::remove_file(path).or_else(|_| std::fs::remove_dir_all(path)));
-    std::mem::forget(pending);
+    /// An object in S3 or HDFS.
+    Remote(Location),
 }
 
 impl Target {
+    /// What a user means by `name`: a URL, a path, or standard output for `-`.
+    pub fn parse(name: &Path) -> Result<Self, Error> {
+        let text = name.to_string_lossy();
+        match (Location::parse(&text), text.split_once("://")) {
+            (Some(location), _) => location.map(Self::Remote),
+            // The rest of a URL may hold a password.
+            (_, Some((scheme, _))) => {
+                Err(Error::usage(format!("{scheme}:// outputs are not supported")))
+            }
+            _ if text == "-" => Ok(Self::Stdout),
+            _ => Ok(Self::File(name.to_owned())),
+        }
+    }
+
     /// What messages call it.
     pub fn name(&self) -> String {
         match self {
             Self::Stdout => "<stdout>".to_owned(),
             Self::File(path) => path.display().to_string(),
+            Self::Remote(location) => location.to_string(),
         }
     }
 
@@ -86,14 +57,18 @@ impl Target {
 
     /// Whether rows stay unseen until the job commits, so that it may still start over.
     pub fn is_staged(&self) -> bool {
-        matches!(self, Self::File(path) if path.metadata().map_or(true, |metadata| metadata.is_file()))
+        match self {
+            Self::Stdout => false,
+            Self::File(path) => path.metadata().map_or(true, |metadata| metadata.is_file()),
+            Self::Remote(_) => true,
+        }
     }
 
     /// Refuses to replace one of `inputs`, or to share a file with one of `others`.
     pub fn check_apart(&self, inputs: &[Input], others: &[&Self]) -> Result<(), Error> {
         let name = self.name();
-        if let Self::File(path) = self
-            && path.is_dir()
+        if matches!(self, Self::File(path) if path.is_dir())
+            || matches!(self, Self::Remote(location) if location.is_folder())
         {
             return Err(Error::usage(format!("{name} is a folder, and an output is one file")));
         }
@@ -122,7 +97,7 @@ impl Target {
         let handle = match self {
             Self::Stdout => Handle::stdout(),
             Self::File(path) if path.is_file() => Handle::from_path(path),
-            Self::File(_) => return None,
+            _ => return None,
         };
         handle
             .ok()
@@ -131,22 +106,23 @@ impl Target {
 
     /// Opens it for writing, with the file to commit if it is staged.
     pub fn open(&self, creates_folder: bool) -> Result<(Out, Option<PendingFile>), Error> {
-        let open = || -> io::Result<(Out, _)> {
-            Ok(match self {
-                Self::Stdout => (Box::new(io::stdout()), None),
-                Self::File(path) if self.is_staged() => {
-                    path.parent()
-                        .filter(|_| creates_folder)
-                        .map_or(Ok(()), std::fs::create_dir_all)?;
-                    let (file, pending) = PendingFile::create(resolve(path))?;
-                    (Box::new(file), Some(pending))
-                }
-                Self::File(path) => {
-                    (Box::new(std::fs::File::options().write(true).open(path)?), None)
-                }
-            })
-        };
-        open().map_err(|source| Error::Write { name: self.name(), source })
+        let failed = |source| Error::Write { name: self.name(), source };
+        Ok(match self {
+            Self::Stdout => (Box::new(io::stdout()), None),
+            Self::File(path) if self.is_staged() => {
+                let folder = path.parent().filter(|_| creates_folder);
+                folder.map_or(Ok(()), std::fs::create_dir_all).map_err(failed)?;
+                let (file, pending) = PendingFile::create(resolve(path)).map_err(failed)?;
+                (Box::new(file), Some(pending))
+            }
+            Self::File(path) => {
+                (Box::new(std::fs::File::options().write(true).open(path).map_err(failed)?), None)
+            }
+            Self::Remote(location) => {
+                let (upload, pending) = PendingFile::upload(location)?;
+                (Box::new(upload), Some(pending))
+            }
+        })
     }
 }
 
@@ -157,39 +133,4 @@ fn resolve(path: &Path) -> PathBuf {
         Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?))
     };
     path.canonicalize().ok().or_else(beside).unwrap_or_else(|| path.to_owned())
-}
-
-impl PendingFile {
-    fn create(destination: PathBuf) -> io::Result<(std::fs::File, Self)> {
-        let mut pending = PENDING.lock();
-        let folder = destination.parent().unwrap_or(Path::new("."));
-        // The dot keeps it out of a folder that is being read, by planish or by Hadoop.
-        let create = |path: &Path| std::fs::File::create_new(path);
-        let (file, temporary) =
-            tempfile::Builder::new().prefix(".planish-").make_in(folder, create)?.into_parts();
-        if let Ok(old) = destination.metadata() {
-            file.set_permissions(old.permissions())?;
-        }
-        pending.insert(temporary.to_path_buf());
-        Ok((file, Self { temporary: Some(temporary), destination }))
-    }
-
-    /// Gives the file its name, in place of any that had it.
-    pub fn commit(mut self) -> Result<(), Error> {
-        let Some(temporary) = self.temporary.take() else { return Ok(()) };
-        let mut pending = PENDING.lock();
-        pending.remove(&*temporary);
-        let name = self.destination.display().to_string();
-        temporary
-            .persist(&self.destination)
-            .map_err(|failure| Error::Write { name, source: failure.error })
-    }
-}
-
-impl Drop for PendingFile {
-    fn drop(&mut self) {
-        if let Some(temporary) = self.temporary.take() {
-            PENDING.lock().remove(&*temporary);
-        }
-    }
 }

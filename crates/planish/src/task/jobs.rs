@@ -77,13 +77,10 @@ impl Task {
         job
     }
 
-    pub(super) fn rejects_output(&self) -> Option<Output> {
-        let output = |path| Output {
-            target: Target::File(path),
-            format: Format::Ndjson,
-            options: Options::default(),
-        };
-        self.rejects.clone().map(output)
+    pub(super) fn rejects_output(&self) -> Result<Option<Output>, Error> {
+        let output =
+            |target| Output { target, format: Format::Ndjson, options: Options::default() };
+        self.rejects.as_deref().map(|name| Target::parse(name).map(output)).transpose()
     }
 
     fn with_sinks(
@@ -93,7 +90,7 @@ impl Task {
         output: Option<Output>,
     ) -> Result<(Job, Port), Error> {
         let bad = job.bad_ports();
-        for (ports, output) in [(vec![rows], output), (bad, self.rejects_output())] {
+        for (ports, output) in [(vec![rows], output), (bad, self.rejects_output()?)] {
             if let Some(output) = output {
                 self.check_spares_definitions(&output)?;
                 job.add(&ports, Step::Write(output));
@@ -263,7 +260,7 @@ impl Task {
     }
 
     pub(super) fn setup(&self, output: Output, replaces_sinks: bool) -> Result<Setup, Error> {
-        let rejects = self.rejects_output();
+        let rejects = self.rejects_output()?;
         rejects
             .iter()
             .chain([&output])

@@ -251,7 +251,7 @@ impl Task {
     /// Runs the task, and writes a file in the format that its extension names.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<Summary, Error> {
         let path = path.as_ref();
-        self.write_to(Target::File(path.to_owned()), Format::of_path(path)?)
+        self.write_to(Target::parse(path)?, Format::of_path(path)?)
     }
 
     /// Runs the task, and writes `format` to `target`.
@@ -287,7 +287,7 @@ impl Task {
     pub fn infer(&self) -> Result<Inferred, Error> {
         let mut source = self.own_table()?.source;
         let mut inferred = source.infer(&self.settings, self.rejects.is_some())?;
-        if let Some(rejects) = self.rejects_output().filter(|_| !source.format.has_own_type()) {
+        if let Some(rejects) = self.rejects_output()?.filter(|_| !source.format.has_own_type()) {
             let (mut job, name) = (self.new_job(), rejects.target.name());
             let bad = job.read(Source { typing: Some(inferred.typing()), ..source }).bad;
             job.add(&[bad], Step::Write(rejects));

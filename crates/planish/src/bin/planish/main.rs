@@ -78,12 +78,12 @@ fn run(cli: &Cli) -> Result<u8, Error> {
 
 /// The output that the user has named, if any.
 fn chosen(writing: &Writing) -> Result<Option<(Target, Format)>, Error> {
-    let target = target(writing.output.as_deref());
+    let target = target(writing.output.as_deref())?;
     let format = match (&target, writing.to) {
         (_, Some(format)) => format,
-        (Target::File(path), None) => Format::of_path(path)?,
         (_, None) if writing.output.is_none() => return Ok(None),
-        (_, None) => Format::printed(),
+        (Target::Stdout, None) => Format::printed(),
+        (_, None) => Format::of_path(target.name().as_ref())?,
     };
     Ok(Some((target, format)))
 }
@@ -135,8 +135,8 @@ fn notes(notices: &[String]) -> impl Iterator<Item = String> {
     notices.iter().map(|notice| format!("note: {notice}"))
 }
 
-fn target(output: Option<&Path>) -> Target {
-    output.filter(|path| *path != "-").map_or(Target::Stdout, |path| Target::File(path.to_owned()))
+fn target(output: Option<&Path>) -> Result<Target, Error> {
+    output.map_or(Ok(Target::Stdout), Target::parse)
 }
 
 /// The schema that the command names: with `--schema`, or as the one input of `planish schema`.
@@ -156,8 +156,8 @@ fn schema_file(command: &Command) -> Option<&Path> {
 
 fn print_schema(cli: &Cli, task: &Task) -> Result<Vec<String>, Error> {
     let Command::Schema { form, reading, output } = &cli.command else { return Ok(Vec::new()) };
-    let target = target(output.as_deref());
-    let rejects = reading.bad.rejects.clone().map(Target::File);
+    let target = target(output.as_deref())?;
+    let rejects = reading.bad.rejects.as_deref().map(Target::parse).transpose()?;
     for pattern in reading.inputs.iter().chain(&reading.schema) {
         target.check_apart(&locate(pattern)?, &Vec::from_iter(&rejects))?;
     }
