@@ -9,7 +9,7 @@ use planish_schema::{Scalar, TimeFormats, Unit, Zone};
 use crate::json::{Json, Kind, write};
 use crate::number::Number;
 use crate::temporal::{self, DAYS, SECONDS_PER_DAY};
-use crate::{Floats, Rules};
+use crate::{Blanks, Floats, Rules};
 
 /// A scalar in the form in which its column stores it.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +40,8 @@ pub fn coerce<'a>(
         Scalar::EmptyObject => {
             (kind == Kind::Object && *text == *b"{}").then_some(Datum::Bytes(text))
         }
-        Scalar::Text => {
+        Scalar::BoundedText(most) if !most.holds(&text) => None,
+        Scalar::Text | Scalar::BoundedText(_) => {
             let coerced =
                 if kind == Kind::Object { rules.objects_as_text } else { rules.values_as_text };
             (is_string || coerced).then_some(Datum::Bytes(text))
@@ -50,17 +51,29 @@ pub fn coerce<'a>(
             let known = is_string && names.symbols.iter().any(|symbol| *symbol.as_bytes() == *text);
             known.then_some(Datum::Bytes(text))
         }
-        Scalar::Bytes => binary(value).map(|bytes| Datum::Bytes(bytes.into())),
-        Scalar::Fixed(size) => binary(value)
+        Scalar::Bytes => binary(value, rules).map(|bytes| Datum::Bytes(bytes.into())),
+        Scalar::Fixed(size) => binary(value, rules)
             .filter(|bytes| bytes.len() == *size)
             .map(|bytes| Datum::Bytes(bytes.into())),
+        _ if rules.blanks == Blanks::Zero && text.is_empty() => {
+            let zero: &[u8] = if *scalar == Scalar::Boolean { b"false" } else { b"0" };
+            coerce(Json::checked(zero), scalar, rules, times)
+        }
         Scalar::Boolean => {
             let truth = text.eq_ignore_ascii_case(b"true");
             let spelt = truth || text.eq_ignore_ascii_case(b"false");
             (spelt && (!is_string || rules.parse_text)).then_some(Datum::Boolean(truth))
         }
         _ if !is_string && kind != Kind::Number => None,
-        _ if rules.trim_text && text.trim_ascii().is_empty() => Some(Datum::Null),
+        _ if rules.blanks == Blanks::Null && text.trim_ascii().is_empty() => Some(Datum::Null),
+        Scalar::Timestamp { unit, .. }
+            if rules.counts_seconds
+                && (!is_string || rules.parse_text)
+                && let Some(seconds) = Number::parse(&text) =>
+        {
+            timestamp_of(seconds.scaled(unit.digits())?.try_into().ok()?, *unit)
+        }
+        Scalar::Timestamp { .. } if !rules.timestamp_text => None,
         _ if is_string && let Some(datum) = by_pattern(&text, scalar, times) => Some(datum),
         // Inference takes only what a pattern fits for a time.
         Scalar::Date | Scalar::Time(_) | Scalar::Timestamp { .. }
@@ -81,20 +94,42 @@ pub fn coerce<'a>(
         Scalar::Time(unit) => time(&text, *unit),
         Scalar::Timestamp { unit, utc } => timestamp(&text, is_string, *unit, *utc),
         _ if is_string && !rules.parse_text => None,
-        Scalar::Int32 => integer(&text, is_string, rules)?.try_into().ok().map(Datum::Int32),
-        Scalar::Int64 => integer(&text, is_string, rules)?.try_into().ok().map(Datum::Int64),
+        Scalar::Int8
+        | Scalar::Int16
+        | Scalar::Int32
+        | Scalar::Int64
+        | Scalar::UInt8
+        | Scalar::UInt16
+        | Scalar::UInt32
+        | Scalar::UInt64 => in_range(integer(&text, is_string, rules)?, scalar),
         Scalar::Float32 => float(&text, f32::MANTISSA_DIGITS, rules).map(Datum::Float32),
         Scalar::Float64 => float(&text, f64::MANTISSA_DIGITS, rules).map(Datum::Float64),
         Scalar::Decimal { precision, scale } => decimal(&text, *precision, *scale),
+        Scalar::FloatingDecimal { digits, max_exponent } => {
+            let scale = max_exponent + digits - 2;
+            let fits = Number::parse(&text)?.significant_digits() <= *digits as usize;
+            decimal(&text, max_exponent + 1 + scale, scale).filter(|_| fits)
+        }
         // Java's BigDecimal, which Avro's big-decimal is, has a 32-bit scale.
         Scalar::BigDecimal => decimal(&text, u32::MAX - 1, i32::MAX as u32),
     }
 }
 
 impl Datum<'_> {
+    /// Whether it is what a zeroed buffer holds.
+    pub fn is_zero(&self) -> bool {
+        match self {
+            Self::Boolean(false) | Self::Int32(0) | Self::Int64(0) | Self::Decimal(0) => true,
+            Self::Float32(value) => value.to_bits() == 0,
+            Self::Float64(value) => value.to_bits() == 0,
+            Self::Bytes(bytes) => bytes.is_empty(),
+            _ => false,
+        }
+    }
+
     /// Appends the value as JSON output spells a `scalar`.
     pub fn write_json(&self, scalar: &Scalar, out: &mut Vec<u8>) {
-        match (self, scalar) {
+        match (self, scalar.widened()) {
             (Self::Null, _) => out.extend_from_slice(b"null"),
             (Self::Boolean(value), _) => write::boolean(*value, out),
             (Self::Int32(value), _) => Self::Int64((*value).into()).write_json(scalar, out),
@@ -127,6 +162,14 @@ fn integer(text: &[u8], is_string: bool, rules: &Rules) -> Option<i128> {
     let number = Number::parse(text)?;
     (number.is_integer_literal || (rules.whole_fractions && !is_string))
         .then(|| number.scaled(0))?
+}
+
+fn in_range<'a>(integer: i128, scalar: &Scalar) -> Option<Datum<'a>> {
+    scalar.range()?.contains(&integer).then(|| match scalar.widened() {
+        Scalar::Int32 => Datum::Int32(integer as i32),
+        Scalar::Int64 => Datum::Int64(integer as i64),
+        _ => Datum::Decimal(integer),
+    })
 }
 
 fn float<F>(text: &[u8], mantissa_bits: u32, rules: &Rules) -> Option<F>
@@ -250,14 +293,14 @@ pub fn base64(text: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// NiFi writes bytes as an array of numbers, signed; planish writes base64.
-fn binary(value: Json) -> Option<Vec<u8>> {
+fn binary(value: Json, rules: &Rules) -> Option<Vec<u8>> {
     let byte = |element: Json| {
         let number = Number::parse(element.bytes())?.scaled(0)?;
         (-128..=255).contains(&number).then_some(number as u8)
     };
     match value.kind() {
         Kind::String => base64(&value.text()),
-        Kind::Array => value.elements().map(byte).collect(),
+        Kind::Array if rules.byte_arrays => value.elements().map(byte).collect(),
         _ => None,
     }
 }

@@ -65,6 +65,8 @@ pub(crate) enum Flaw {
     Lacks(String),
     /// The value stands under a key that is no field.
     Extra,
+    /// The value has so many items.
+    Count(usize),
 }
 
 impl Misfit {
@@ -86,6 +88,7 @@ impl Misfit {
         let found = match self.flaw {
             Flaw::Value => Json::checked(value).describe(),
             Flaw::Extra => "an extra field".to_owned(),
+            Flaw::Count(count) => format!("{count} of them"),
             Flaw::Lacks(name) => {
                 field = if field.is_empty() { name } else { format!("{field}.{name}") };
                 "no value".to_owned()

@@ -30,5 +30,5 @@ pub use frame::{
 };
 pub use infer::Inferrer;
 pub use number::Number;
-pub use rules::{Floats, Rules};
+pub use rules::{Blanks, Floats, Rules};
 pub use thrift::{Flaw, Protocol, ThriftDecoder};

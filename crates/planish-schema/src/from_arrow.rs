@@ -31,7 +31,7 @@ fn slot(field: &arrow_schema::Field, records: &mut Vec<Record>) -> Slot {
         }
         other => scalar(other).map_or(Type::Any, Type::Scalar),
     };
-    Slot { ty, nullable: field.is_nullable() }
+    Slot::new(ty, field.is_nullable())
 }
 
 fn scalar(data_type: &DataType) -> Option<Scalar> {

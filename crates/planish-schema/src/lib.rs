@@ -25,4 +25,6 @@ pub use marks::{Dynamic, always_null, is_always_null, is_wide_record, list_of, m
 pub use path::{Path, PathError, Step};
 pub use selection::Selection;
 pub use text::{did_you_mean, excerpt, named, printable, same_but_for_case};
-pub use types::{Enum, Fallback, Field, Record, RecordId, Scalar, Schema, Slot, Type, Unit};
+pub use types::{
+    Collection, Enum, Fallback, Field, Length, Record, RecordId, Scalar, Schema, Slot, Type, Unit,
+};

@@ -2,7 +2,7 @@
 //! is an ordinary reference.
 
 use std::fmt;
-use std::ops::Index;
+use std::ops::{Index, RangeInclusive};
 use std::sync::Arc;
 
 use arrow_schema::{DataType, TimeUnit};
@@ -20,6 +20,10 @@ pub struct Schema {
     pub times: TimeFormats,
     /// Whether it was learnt from records, so that its maps are only objects with many keys.
     pub is_inferred: bool,
+    /// Whether it was declared in SPL, whose types bring their own coercions.
+    pub is_spl: bool,
+    /// What a field's name may start with that its key in the input does not.
+    pub ignored_prefix: String,
     /// The Thrift types that it stands for, if it was read from some.
     pub thrift: Option<Arc<crate::thrift::Types>>,
     /// How it shows their values.
@@ -34,9 +38,16 @@ impl Schema {
             root,
             times: TimeFormats::default(),
             is_inferred: false,
+            is_spl: false,
+            ignored_prefix: String::new(),
             thrift: None,
             thrift_view: Default::default(),
         }
+    }
+
+    /// The key that fills `field`, which is one of the schema's.
+    pub fn key_of<'a>(&self, field: &'a Field) -> &'a str {
+        field.name.strip_prefix(&self.ignored_prefix).unwrap_or(&field.name)
     }
 }
 
@@ -97,13 +108,31 @@ pub struct Slot {
     pub ty: Type,
     /// Whether null is a value too.
     pub nullable: bool,
+    /// For an element or a map's value: what is asked of all of them together.
+    pub collection: Collection,
 }
 
 impl Slot {
+    /// A slot that takes `ty`, and null if it is `nullable`.
+    pub fn new(ty: Type, nullable: bool) -> Self {
+        Self { ty, nullable, collection: Collection::default() }
+    }
+
     /// A slot that takes `ty` or null.
     pub fn nullable(ty: Type) -> Self {
-        Self { ty, nullable: true }
+        Self::new(ty, true)
     }
+}
+
+/// What a list or a map asks of its elements besides their type. The default asks nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Collection {
+    /// Whether nulls and repeats are left out.
+    pub is_set: bool,
+    /// How many there may be.
+    pub bound: Option<usize>,
+    /// What a map's keys must spell, if not just any text. They are held as text all the same.
+    pub key: Option<Scalar>,
 }
 
 /// The type of a value.
@@ -132,10 +161,22 @@ pub enum Scalar {
     EmptyObject,
     /// `true` or `false`.
     Boolean,
+    /// A signed 8-bit integer.
+    Int8,
+    /// A signed 16-bit integer.
+    Int16,
     /// A signed 32-bit integer.
     Int32,
     /// A signed 64-bit integer.
     Int64,
+    /// An unsigned 8-bit integer.
+    UInt8,
+    /// An unsigned 16-bit integer.
+    UInt16,
+    /// An unsigned 32-bit integer.
+    UInt32,
+    /// An unsigned 64-bit integer.
+    UInt64,
     /// An IEEE 754 single.
     Float32,
     /// An IEEE 754 double.
@@ -149,8 +190,17 @@ pub enum Scalar {
     },
     /// An exact number with no fixed scale.
     BigDecimal,
+    /// The same, within the limits of an IEEE 754 decimal.
+    FloatingDecimal {
+        /// How many significant digits it may have.
+        digits: u32,
+        /// The highest power of ten that the first of them may stand for.
+        max_exponent: u32,
+    },
     /// Unicode text.
     Text,
+    /// Text of at most some length.
+    BoundedText(Length),
     /// Text in the 8-4-4-4-12 form.
     Uuid,
     /// One of some symbols, kept as text.
@@ -170,6 +220,27 @@ pub enum Scalar {
         /// Whether it is an instant, and not a reading of some local clock.
         utc: bool,
     },
+}
+
+/// A length of text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Length {
+    /// In bytes of UTF-8.
+    Bytes(usize),
+    /// In code points.
+    Characters(usize),
+}
+
+impl Length {
+    /// Whether the UTF-8 `text` is no longer than this.
+    #[inline]
+    pub fn holds(self, text: &[u8]) -> bool {
+        match self {
+            Self::Bytes(most) | Self::Characters(most) if text.len() <= most => true,
+            Self::Bytes(_) => false,
+            Self::Characters(most) => text.iter().filter(|&&byte| byte >> 6 != 2).count() <= most,
+        }
+    }
 }
 
 /// A named set of symbols.
@@ -215,6 +286,36 @@ impl Scalar {
     /// The most digits that a decimal column holds.
     pub const MAX_PRECISION: u32 = 38;
 
+    /// The values of an integer type.
+    pub fn range(&self) -> Option<RangeInclusive<i128>> {
+        let signed = |bits: u32| -(1 << (bits - 1))..=(1 << (bits - 1)) - 1;
+        let unsigned = |bits: u32| 0..=(1 << bits) - 1;
+        Some(match self {
+            Self::Int8 => signed(8),
+            Self::Int16 => signed(16),
+            Self::Int32 => signed(32),
+            Self::Int64 => signed(64),
+            Self::UInt8 => unsigned(8),
+            Self::UInt16 => unsigned(16),
+            Self::UInt32 => unsigned(32),
+            Self::UInt64 => unsigned(64),
+            _ => return None,
+        })
+    }
+
+    /// The wider type in which these values are held, if there is one. Avro, Delta Lake and Spark
+    /// have no unsigned integers, so a narrow type only limits what is let into a common one.
+    pub fn widened(&self) -> &Self {
+        match self {
+            Self::Int8 | Self::Int16 | Self::UInt8 | Self::UInt16 => &Self::Int32,
+            Self::UInt32 => &Self::Int64,
+            Self::UInt64 => &Self::Decimal { precision: 20, scale: 0 },
+            Self::FloatingDecimal { .. } => &Self::BigDecimal,
+            Self::BoundedText(_) => &Self::Text,
+            _ => self,
+        }
+    }
+
     /// The Arrow type that holds these values, or `None` where the column must be dynamic.
     pub fn to_arrow(&self) -> Option<DataType> {
         Some(match *self {
@@ -237,6 +338,14 @@ impl Scalar {
             Self::Timestamp { unit, utc } => {
                 DataType::Timestamp(unit.to_arrow(), utc.then(|| "UTC".into()))
             }
+            Self::Int8
+            | Self::Int16
+            | Self::UInt8
+            | Self::UInt16
+            | Self::UInt32
+            | Self::UInt64
+            | Self::FloatingDecimal { .. }
+            | Self::BoundedText(_) => return self.widened().to_arrow(),
         })
     }
 }
@@ -257,13 +366,24 @@ impl fmt::Display for Scalar {
             Self::Null => f.write_str("null"),
             Self::EmptyObject => f.write_str("empty object"),
             Self::Boolean => f.write_str("boolean"),
+            Self::Int8 => f.write_str("int8"),
+            Self::Int16 => f.write_str("int16"),
             Self::Int32 => f.write_str("int32"),
             Self::Int64 => f.write_str("int64"),
+            Self::UInt8 => f.write_str("uint8"),
+            Self::UInt16 => f.write_str("uint16"),
+            Self::UInt32 => f.write_str("uint32"),
+            Self::UInt64 => f.write_str("uint64"),
             Self::Float32 => f.write_str("float32"),
             Self::Float64 => f.write_str("float64"),
             Self::Decimal { precision, scale } => write!(f, "decimal({precision},{scale})"),
             Self::BigDecimal => f.write_str("decimal"),
+            Self::FloatingDecimal { digits, .. } => write!(f, "decimal of up to {digits} digits"),
             Self::Text => f.write_str("text"),
+            Self::BoundedText(Length::Bytes(most)) => write!(f, "text of up to {most} bytes"),
+            Self::BoundedText(Length::Characters(most)) => {
+                write!(f, "text of up to {most} characters")
+            }
             Self::Uuid => f.write_str("uuid"),
             Self::Enum(names) => {
                 const SHOWN: usize = 12;
@@ -287,8 +407,18 @@ impl fmt::Display for Type {
             Self::Scalar(scalar) => scalar.fmt(f),
             Self::Any => f.write_str("text (mixed)"),
             Self::Record(_) => f.write_str("record"),
-            Self::List(element) => write!(f, "list of {}", element.ty),
-            Self::Map(value) => write!(f, "map of {}", value.ty),
+            Self::List(inner) | Self::Map(inner) => {
+                let Collection { is_set, bound, key } = &inner.collection;
+                match (self, key) {
+                    (Self::Map(_), Some(key)) => write!(f, "map from {key} to ")?,
+                    (Self::Map(_), None) => f.write_str("map of ")?,
+                    _ => f.write_str(if *is_set { "set of " } else { "list of " })?,
+                }
+                if let Some(bound) = bound {
+                    write!(f, "up to {bound} ")?;
+                }
+                inner.ty.fmt(f)
+            }
             Self::Union(branches) => {
                 let names: Vec<_> = branches.iter().map(Type::to_string).collect();
                 f.write_str(&names.join(" or "))

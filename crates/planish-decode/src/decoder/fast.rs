@@ -4,12 +4,14 @@
 //! on the record and says nothing of why: the plain reading finds that out.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
+use planish_schema::Collection;
 
-use super::{Context, Form, Node, Object, plain};
-use crate::builder::{Bytes, Lengths, NULL, TRUE, VALID, Values, cell};
+use super::{Context, Form, Node, Object, Reading, checked, plain};
+use crate::builder::{Bytes, NULL, TRUE, VALID, Values, cell};
 use crate::conform::Fit;
 use crate::json::Json;
 use crate::json::scan::{byte_at, read_string, short_number, skip_space, window};
@@ -25,7 +27,8 @@ pub(super) fn record<S: Simd>(
     at: usize,
     row: usize,
 ) -> Option<usize> {
-    (byte_at(bytes, at) == b'{').then(|| object(simd, root, context, bytes, at, row))?
+    (byte_at(bytes, at) == b'{' && root.reading.form == Form::Direct)
+        .then(|| object(simd, root, context, bytes, at, row))?
 }
 
 /// What became of a value.
@@ -72,17 +75,15 @@ fn value<S: Simd>(
                     .into();
             }
             Values::Int64(values) => {
-                if let Some(number) = short_number::<false>(bytes, at) {
-                    *cell(values, row) = number.signed();
-                    return Read::Done(number.end);
+                if let Some((integer, end)) = integer(bytes, at, node.reading.range) {
+                    *cell(values, row) = integer;
+                    return Read::Done(end);
                 }
             }
             Values::Int32(values) => {
-                if let Some(number) = short_number::<false>(bytes, at)
-                    && let Ok(narrow) = number.signed().try_into()
-                {
-                    *cell(values, row) = narrow;
-                    return Read::Done(number.end);
+                if let Some((integer, end)) = integer(bytes, at, node.reading.range) {
+                    *cell(values, row) = integer as i32;
+                    return Read::Done(end);
                 }
             }
             Values::Float64(values) => {
@@ -116,7 +117,14 @@ fn value<S: Simd>(
         node.marks[row] = NULL;
         return Read::Done(at + 4);
     }
-    Read::Unusual
+    checked::value(simd, node, &context.rules, bytes, at, row).map_or(Read::Unusual, Read::Done)
+}
+
+#[inline(always)]
+fn integer(bytes: &[u8], at: usize, (least, greatest): (i64, i64)) -> Option<(i64, usize)> {
+    let number = short_number::<false>(bytes, at)?;
+    let integer = number.signed();
+    ((least <= integer) & (integer <= greatest)).then_some((integer, number.end))
 }
 
 /// A double that the rules surely take: an integer up to 2^53, or a fraction of up to 17
@@ -260,10 +268,19 @@ fn list<S: Simd>(
         at,
         b']',
         #[inline(always)]
-        |at| element(simd, elements, context, bytes, at, lengths.push(row)),
-    );
-    context.count((lengths.total - before) * node.reading.element_width);
-    end
+        |at| {
+            if elements.reading.drops_null && window(bytes, at) == *b"null" {
+                return Some(at + 4);
+            }
+            element(simd, elements, context, bytes, at, lengths.push(row))
+        },
+    )?;
+    let added = before..lengths.total;
+    context.count(added.len() * node.reading.element_width);
+    let Collection { is_set, bound, .. } = elements.reading.slot.collection;
+    (bound.is_none_or(|bound| added.len() <= bound)
+        && (!is_set || is_a_set(&elements.values, added, &mut context.hashes)))
+    .then_some(end)
 }
 
 #[simd]
@@ -301,20 +318,41 @@ fn map<S: Simd>(
             element(simd, values, context, bytes, skip_space(bytes, colon + 1), entry)
         },
     )?;
-    context.count((lengths.total - before) * node.reading.element_width);
-    are_distinct(keys, lengths, before, &mut context.hashes).then_some(end)
+    let added = before..lengths.total;
+    context.count(added.len() * node.reading.element_width);
+    (values.reading.slot.collection.bound.is_none_or(|bound| added.len() <= bound)
+        && are_distinct(hashes_of(keys, added), &mut context.hashes))
+    .then_some(end)
 }
 
-/// Whether the keys from entry `first` on all differ. Two that only share a hash cost a plain
-/// reading, no more.
-fn are_distinct(keys: &Bytes, entries: &Lengths, first: usize, hashes: &mut Vec<u64>) -> bool {
-    let hasher = foldhash::fast::FixedState::default();
-    let mut end = keys.data.len();
-    hashes.clear();
-    for &length in keys.lengths.get(first..entries.total).unwrap_or_default().iter().rev() {
-        hashes.push(hasher.hash_one(&keys.data[end - length as usize..end]));
-        end -= length as usize;
+/// Whether the last `rows` of `elements` surely all differ.
+#[inline(never)]
+fn is_a_set(
+    elements: &Values<Reading, Box<Object>>,
+    rows: Range<usize>,
+    scratch: &mut Vec<u64>,
+) -> bool {
+    match elements {
+        _ if rows.len() < 2 => true,
+        Values::Bytes(texts) => are_distinct(hashes_of(texts, rows), scratch),
+        Values::Int32(values) => are_distinct(values[rows].iter().map(|&n| n as u64), scratch),
+        Values::Int64(values) => are_distinct(values[rows].iter().map(|&n| n as u64), scratch),
+        _ => false,
     }
-    hashes.sort_unstable();
-    hashes.is_sorted_by(|a, b| a < b)
+}
+
+/// The hashes of the last `rows` of `texts`. Two texts that share one cost a plain reading, no more.
+fn hashes_of(texts: &Bytes, rows: Range<usize>) -> impl Iterator<Item = u64> {
+    let mut end = texts.data.len();
+    texts.lengths.get(rows).unwrap_or_default().iter().rev().map(move |&length| {
+        end -= length as usize;
+        foldhash::fast::FixedState::default().hash_one(&texts.data[end..end + length as usize])
+    })
+}
+
+fn are_distinct(values: impl Iterator<Item = u64>, scratch: &mut Vec<u64>) -> bool {
+    scratch.clear();
+    scratch.extend(values);
+    scratch.sort_unstable();
+    scratch.is_sorted_by(|a, b| a < b)
 }

@@ -4,6 +4,7 @@
 //! over the text, and [`plain`] is its twin, which gets whatever the fast pass gives up on.
 //! [`track`] is a short cut for records that are spelt like earlier ones.
 
+mod checked;
 mod compile;
 mod fast;
 mod plain;
@@ -31,7 +32,14 @@ struct Reading {
     form: Form,
     /// Whether a literal null is simply stored.
     takes_null: bool,
-    /// 1 for a field that must not be left absent: it is required or has a default.
+    /// Whether it is an element that is left out if it is null.
+    drops_null: bool,
+    /// Whether it is a field whose default is what a zeroed buffer holds, so that an absent or null
+    /// value need only be marked valid at the end of the batch.
+    is_zeroed: bool,
+    /// For integers: the least and the greatest that the type has, as far as 64 bits go.
+    range: (i64, i64),
+    /// 1 for any other field that must not be left absent: it is required or has a default.
     needed: u8,
     /// How many containers are around a value.
     depth: usize,
@@ -45,7 +53,7 @@ struct Reading {
 enum Form {
     /// The value is stored as it stands: text, a number, a boolean or a container.
     Direct,
-    /// Checked or converted by [`crate::coerce`].
+    /// Checked or converted by [`crate::coerce`] or [`crate::conform`].
     Coerced,
     /// Stored as JSON.
     Dynamic,
@@ -157,7 +165,28 @@ impl Decoder {
         let rows = std::mem::take(&mut self.rows);
         self.context.cells.set(0);
         self.has_misfits = false;
+        mark_zeros(&mut self.root, rows);
         self.root.finish_batch(&self.schema, rows)
+    }
+}
+
+/// Gives their defaults to the zeroed fields below the first `rows` rows of `node`.
+fn mark_zeros(node: &mut Node, rows: usize) {
+    match &mut node.values {
+        Values::Struct(children, _) => {
+            for child in children {
+                if child.reading.is_zeroed {
+                    cell(&mut child.marks, rows);
+                    let marks = child.marks[..rows].iter_mut().zip(&node.marks);
+                    marks.for_each(|(own, parent)| *own |= parent & VALID);
+                }
+                mark_zeros(child, rows);
+            }
+        }
+        Values::List(lengths, items) | Values::Map(lengths, _, items) => {
+            mark_zeros(items, lengths.total);
+        }
+        _ => {}
     }
 }
 
@@ -212,10 +241,15 @@ impl Records for Decoder {
                 .includes(name.as_bytes())
                 .then(|| (name.to_owned(), Wanted::Value));
         };
-        let Slot { ty, nullable } = &fields[index].slot;
+        let Slot { ty, nullable, .. } = &fields[index].slot;
         let wanted = match ty {
             Type::Scalar(
-                Scalar::Text | Scalar::Uuid | Scalar::Enum(_) | Scalar::Bytes | Scalar::Fixed(_),
+                Scalar::Text
+                | Scalar::BoundedText(_)
+                | Scalar::Uuid
+                | Scalar::Enum(_)
+                | Scalar::Bytes
+                | Scalar::Fixed(_),
             ) => Wanted::Text { nullable: *nullable || fields[index].default.is_some() },
             Type::Record(_) | Type::List(_) | Type::Map(_) => Wanted::Nested,
             _ => Wanted::Value,

@@ -6,9 +6,9 @@ use super::{Context, Form, Node, Object};
 use crate::Rules;
 use crate::builder::{NULL, VALID, Values, cell};
 use crate::coerce::coerce;
-use crate::conform::{Fit, element_value, expect_kind, field_value};
+use crate::conform::{Fit, element_value, field_value};
 use crate::fault::Misfit;
-use crate::json::{Json, Kind};
+use crate::json::Json;
 
 /// Stores `value`, which is not null, in `row`.
 pub(super) fn fill(
@@ -34,16 +34,14 @@ pub(super) fn fill(
                 fill_field(child, object, index, context, (value, found), rules, row)?;
             }
         }
-        (Values::List(lengths, elements), _) => {
-            expect_kind(value, Kind::Array, ty)?;
-            for element in value.elements() {
+        (Values::List(lengths, elements), Type::List(slot)) => {
+            for (_, element) in context.conformer.items(value, ty, slot, rules, reading.depth)? {
                 context.count(reading.element_width);
                 fill_element(elements, context, element, rules, lengths.push(row))?;
             }
         }
-        (Values::Map(lengths, keys, values), _) => {
-            expect_kind(value, Kind::Object, ty)?;
-            for (key, member) in value.distinct_members() {
+        (Values::Map(lengths, keys, values), Type::Map(slot)) => {
+            for (key, member) in context.conformer.items(value, ty, slot, rules, reading.depth)? {
                 context.count(reading.element_width);
                 let entry = lengths.push(row);
                 keys.push(entry, &key);

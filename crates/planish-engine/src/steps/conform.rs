@@ -8,7 +8,9 @@ use arrow_array::{Array, ArrayRef, RecordBatch, StructArray};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use planish_decode::{Cause, Decoder, Rules};
 use planish_io::{Cells, Error, columns};
-use planish_schema::{Column, ColumnKind, Dynamic, Layout, Scalar, Selection, TimeFormats};
+use planish_schema::{
+    Collection, Column, ColumnKind, Dynamic, Layout, Scalar, Selection, TimeFormats,
+};
 
 use super::{failed, nested, spell};
 use crate::{Applied, Transform, Typing};
@@ -44,7 +46,8 @@ impl Conformer {
             extra: extra.collect(),
             schema: layout.arrow(),
             layout,
-            rules: *rules,
+            // That is how a column of timestamps is written for the decoder.
+            rules: Rules { timestamp_text: true, ..*rules },
         })
     }
 
@@ -94,6 +97,7 @@ fn with_millis(column: nested::Column, wanted: &DataType) -> Result<nested::Colu
 /// Whether the column takes every value of its Arrow type.
 fn has_no_rule(column: &Column) -> bool {
     match &column.kind {
+        ColumnKind::Scalar(scalar) if scalar.widened() != scalar => false,
         ColumnKind::Scalar(scalar) => !matches!(
             scalar,
             Scalar::Null | Scalar::EmptyObject | Scalar::Uuid | Scalar::Enum(_) | Scalar::Fixed(_)
@@ -102,7 +106,9 @@ fn has_no_rule(column: &Column) -> bool {
         ColumnKind::Struct(members) => {
             members.columns.iter().all(|(_, column)| has_no_rule(column))
         }
-        ColumnKind::List(inner) | ColumnKind::Map(inner) => has_no_rule(inner),
+        ColumnKind::List(inner) | ColumnKind::Map(inner) => {
+            inner.slot.collection == Collection::default() && has_no_rule(inner)
+        }
     }
 }
 

@@ -105,7 +105,7 @@ impl Parser {
             1 => branches.remove(0),
             _ => Type::Union(branches),
         };
-        Ok(Slot { ty, nullable })
+        Ok(Slot::new(ty, nullable))
     }
 
     fn lookup(&self, name: &str, namespace: &str) -> Result<Type, SchemaError> {
@@ -260,7 +260,7 @@ impl Parser {
 }
 
 fn required(ty: Type) -> Slot {
-    Slot { ty, nullable: false }
+    Slot::new(ty, false)
 }
 
 fn full_name(name: &str, namespace: &str) -> String {

@@ -109,16 +109,13 @@ impl<'a> Printer<'a> {
             Type::Scalar(Scalar::Fixed(size)) => {
                 json!({"type": "fixed", "name": self.type_name(hint), "size": size})
             }
-            Type::Scalar(Scalar::Decimal { precision, scale }) => {
+            Type::Scalar(scalar) if let Scalar::Decimal { precision, scale } = scalar.widened() => {
                 json!({"type": "bytes", "logicalType": "decimal", "precision": precision, "scale": scale})
             }
             Type::Scalar(Scalar::EmptyObject) => self.ty(&Type::Any, hint, namespace),
             Type::Scalar(Scalar::Null) => json!("string"),
-            Type::Scalar(_) | Type::Any => match NAMES.iter().find(|row| row.0 == *ty) {
-                Some((_, primitive, None)) => json!(primitive),
-                Some((_, primitive, logical)) => json!({"type": primitive, "logicalType": logical}),
-                None => json!("string"),
-            },
+            Type::Scalar(scalar) => primitive(&Type::Scalar(scalar.widened().clone())),
+            Type::Any => primitive(ty),
         }
     }
 
@@ -126,6 +123,14 @@ impl<'a> Printer<'a> {
     fn type_name(&mut self, hint: &str) -> String {
         let (first, rest) = hint.split_at(1);
         self.type_names.fresh(&identifier(&(first.to_ascii_uppercase() + rest)))
+    }
+}
+
+fn primitive(ty: &Type) -> Value {
+    match NAMES.iter().find(|row| row.0 == *ty) {
+        Some((_, primitive, None)) => json!(primitive),
+        Some((_, primitive, logical)) => json!({"type": primitive, "logicalType": logical}),
+        None => json!("string"),
     }
 }
 

@@ -148,19 +148,28 @@ impl Translator<'_> {
     fn scalar(&mut self, scalar: &Scalar) -> (Wire, Option<&'static str>) {
         match scalar {
             Scalar::Boolean => (Wire::Bool, None),
+            Scalar::Int8 => (Wire::I8, None),
+            Scalar::Int16 => (Wire::I16, None),
             Scalar::Int32 => (Wire::I32, None),
             Scalar::Int64 => (Wire::I64, None),
             Scalar::Float64 => (Wire::Double, None),
             Scalar::Text => (Wire::Text, None),
             Scalar::Bytes => (Wire::Binary, None),
             Scalar::Enum(names) => (Wire::Enum(self.enumeration(names)), None),
+            Scalar::UInt8 => (Wire::I16, Some("widened")),
+            Scalar::UInt16 => (Wire::I32, Some("widened")),
+            Scalar::UInt32 => (Wire::I64, Some("widened")),
+            Scalar::BoundedText(_) => (Wire::Text, Some("never longer")),
             Scalar::Float32 => (Wire::Double, Some("widened")),
             Scalar::Null => (Wire::Text, Some("never set")),
             Scalar::Fixed(_) => (Wire::Binary, Some("always of that length")),
             // Compilers before 0.19 have no `uuid`.
-            Scalar::Uuid | Scalar::EmptyObject | Scalar::Decimal { .. } | Scalar::BigDecimal => {
-                (Wire::Text, Some("as text"))
-            }
+            Scalar::Uuid
+            | Scalar::EmptyObject
+            | Scalar::Decimal { .. }
+            | Scalar::BigDecimal
+            | Scalar::FloatingDecimal { .. }
+            | Scalar::UInt64 => (Wire::Text, Some("as text")),
             Scalar::Date => (Wire::I32, Some("in days from 1970-01-01")),
             Scalar::Time(_) => (Wire::I64, Some("counted from midnight")),
             Scalar::Timestamp { .. } => (Wire::I64, Some("counted from 1970-01-01")),

@@ -144,7 +144,7 @@ impl Types {
     fn into_schema(self, view: View) -> Schema {
         let field = |member: &Member| {
             let nullable = member.need != Need::Required;
-            Field::new(&member.name, Slot { ty: member.ty.to_type(view), nullable })
+            Field::new(&member.name, Slot::new(member.ty.to_type(view), nullable))
         };
         let record = |own: &Struct| Record {
             name: Some(own.name.clone()),
@@ -157,7 +157,7 @@ impl Types {
 
 impl Wire {
     fn to_type(&self, view: View) -> Type {
-        let inner = |wire: &Self| Slot { ty: wire.to_type(view), nullable: false }.into();
+        let inner = |wire: &Self| Slot::new(wire.to_type(view), false).into();
         Type::Scalar(match self {
             Self::Bool | Self::Enum(_) if view == View::Druid => Scalar::Int64,
             Self::Binary if view == View::Druid => Scalar::Text,

@@ -2,6 +2,8 @@
 //! what null means, and which branch of a union is taken. It also writes the value back as JSON,
 //! coerced, which is how declared dynamic columns are filled.
 
+mod collection;
+
 use std::cell::RefCell;
 use std::sync::Arc;
 
@@ -15,6 +17,8 @@ use crate::fault::{Flaw, Misfit};
 use crate::json::syntax::Expected;
 use crate::json::{Json, Kind, write};
 
+pub use collection::is_left_out;
+
 pub type Fit<T = ()> = Result<T, Misfit>;
 
 /// For each key of a record: the field that it fills, and its rank among that field's keys.
@@ -23,6 +27,8 @@ type KeyTable = HashMap<Box<[u8]>, (usize, usize)>;
 pub struct Conformer {
     pub schema: Arc<Schema>,
     keys: Vec<KeyTable>,
+    /// For each record: the fields whose key an earlier field has too, each with that one.
+    pub twins: Vec<Vec<(usize, usize)>>,
 }
 
 /// The branch and rules that a union took for a value, if any. Without this memory, unions of
@@ -33,6 +39,8 @@ type Choices = HashMap<(*const u8, *const Type, Rules), Option<(usize, Rules)>>;
 struct Pass<'c> {
     conformer: &'c Conformer,
     choices: RefCell<Choices>,
+    /// Whether sets and maps are sorted, so that equal values are spelt alike.
+    sorts: bool,
 }
 
 /// The default of `field`, unless that is a null which the field forbids.
@@ -77,7 +85,7 @@ pub fn field_value<'a>(
 pub fn element_value<'a>(value: Json<'a>, slot: &Slot, rules: &Rules) -> Fit<Option<Json<'a>>> {
     match is_null(value, &slot.ty, rules) {
         false => Ok(Some(value)),
-        true if slot.nullable || rules.null_elements => Ok(None),
+        true if (slot.nullable || rules.null_elements) && !slot.collection.is_set => Ok(None),
         true => Err(Misfit::new(value, &slot.ty)),
     }
 }
@@ -89,16 +97,21 @@ pub fn expect_kind(value: Json, kind: Kind, ty: &Type) -> Fit {
 impl Conformer {
     pub fn new(schema: Arc<Schema>) -> Self {
         let table = |fields: &[Field]| {
-            let mut table = KeyTable::new();
+            let (mut table, mut twins) = (KeyTable::new(), Vec::new());
             for (index, field) in fields.iter().enumerate() {
-                table.insert(field.name.as_bytes().into(), (index, 0));
+                let key = schema.key_of(field).as_bytes();
+                match table.get(key) {
+                    Some(&(first, 0)) => twins.push((index, first)),
+                    _ => _ = table.insert(key.into(), (index, 0)),
+                }
                 for (rank, alias) in field.aliases.iter().enumerate() {
                     table.entry(alias.as_bytes().into()).or_insert((index, rank + 1));
                 }
             }
-            table
+            (table, twins)
         };
-        Self { keys: schema.records.iter().map(|record| table(&record.fields)).collect(), schema }
+        let (keys, twins) = schema.records.iter().map(|record| table(&record.fields)).unzip();
+        Self { schema, keys, twins }
     }
 
     /// The field of `record` that `key` fills.
@@ -129,6 +142,7 @@ impl Conformer {
                 _ => {}
             }
         }
+        self.twins[record.0].iter().for_each(|&(twin, first)| values[twin] = values[first]);
         Ok(values)
     }
 
@@ -141,7 +155,11 @@ impl Conformer {
         depth: usize,
         out: &mut Vec<u8>,
     ) -> Fit {
-        Pass { conformer: self, choices: RefCell::default() }.write(value, ty, rules, depth, out)
+        self.pass(false).write(value, ty, rules, depth, out)
+    }
+
+    fn pass(&self, sorts: bool) -> Pass<'_> {
+        Pass { conformer: self, choices: RefCell::default(), sorts }
     }
 }
 
@@ -188,22 +206,21 @@ impl Pass<'_> {
                 }
                 b'}'
             }
-            Type::List(slot) => {
-                expect_kind(value, Kind::Array, ty)?;
-                out.push(b'[');
-                for inner in value.elements() {
+            Type::List(slot) | Type::Map(slot) => {
+                let is_map = matches!(ty, Type::Map(_));
+                out.push(if is_map { b'{' } else { b'[' });
+                let mut starts = Vec::new();
+                for (key, inner) in self.conformer.items(value, ty, slot, rules, depth)? {
+                    starts.extend(self.sorts.then_some(out.len()));
+                    if is_map {
+                        write_key(&key, out);
+                    }
                     write_inner(element(inner, slot)?, &slot.ty, out)?;
                 }
-                b']'
-            }
-            Type::Map(slot) => {
-                expect_kind(value, Kind::Object, ty)?;
-                out.push(b'{');
-                for (key, inner) in value.distinct_members() {
-                    write_key(&key, out);
-                    write_inner(element(inner, slot)?, &slot.ty, out)?;
+                if is_map || slot.collection.is_set {
+                    collection::sort(out, &starts);
                 }
-                b'}'
+                if is_map { b'}' } else { b']' }
             }
         };
         out.pop_if(|last| *last == b',');
