@@ -9,6 +9,8 @@ use planish_schema::did_you_mean;
 use planish_schema::thrift::{self, Types};
 use zip::ZipArchive;
 
+use crate::input::{Seekable, open_definition};
+use crate::store::Location;
 use crate::{Error, read_text};
 
 /// A jar's entry could inflate without end.
@@ -20,6 +22,8 @@ fn refuse(file: &Path, cause: impl Display) -> Error {
 
 /// Reads the struct `name`, or else the one that no other holds, from an IDL file.
 pub fn from_idl(file: &Path, name: Option<&str>) -> Result<Types, Error> {
+    // Messages name the file, so a URL that holds a password is refused first.
+    Location::parse(&file.to_string_lossy()).transpose()?;
     thrift::from_idl(file, name, &|file| read_text(file).map_err(io::Error::other))
         .map_err(Error::usage)
 }
@@ -87,7 +91,7 @@ fn choose(places: &mut [Classes], name: Option<&str>) -> Result<String, String> 
 }
 
 enum Classes {
-    Jar(ZipArchive<BufReader<File>>),
+    Jar(ZipArchive<BufReader<Box<dyn Seekable>>>),
     Folder(PathBuf),
 }
 
@@ -96,7 +100,7 @@ impl Classes {
         if path.is_dir() {
             return Ok(Self::Folder(path.to_owned()));
         }
-        let file = BufReader::new(File::open(path).map_err(|error| refuse(path, error))?);
+        let file = BufReader::new(open_definition(path)?);
         ZipArchive::new(file)
             .map(Self::Jar)
             .map_err(|error| refuse(path, format!("it is no jar: {error}")))

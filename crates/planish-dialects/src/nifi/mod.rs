@@ -6,6 +6,7 @@
 
 mod expression;
 mod flow;
+mod hdfs;
 mod json;
 mod processors;
 mod properties;

@@ -8,6 +8,7 @@ use planish_io::{Error, Format, Options, Target};
 use planish_schema::TimeFormats;
 
 use super::flow::{Component, Flow, Kind};
+use super::hdfs;
 use super::properties::Properties;
 use super::services::{Encoding, Reader};
 use super::walk::{Content, Mode, Walk};
@@ -72,10 +73,9 @@ impl Walk<'_, '_> {
             // What a sink passes on has been printed already.
             return if self.has_passed_sink() { Ok(()) } else { self.print(content.clone()) };
         };
-        if kind != Kind::PutFile {
-            let system = if kind == Kind::PutHdfs { "HDFS" } else { "Kafka" };
+        if kind == Kind::PublishKafka {
             self.lacks.push(format!(
-                "`{name}` writes to {system}, which is not supported; -o or --to takes its rows"
+                "`{name}` writes to Kafka, which is not supported; -o or --to takes its rows"
             ));
         }
         let Some(target) = self.target(own, kind, &place)? else { return Ok(()) };
@@ -130,14 +130,22 @@ impl Walk<'_, '_> {
                 format!("the attribute `filename` is `{name}`, which is no name within it"),
             );
         }
-        let path = Path::new(place).join(name);
+        let folder = match (kind, &self.mode) {
+            // A plan needs no cluster, and none of its files.
+            (Kind::PutHdfs, Mode::Sketch) => Target::File(place.into()),
+            (Kind::PutHdfs, _) => Target::parse(hdfs::folder(own, place)?.as_ref())?,
+            _ => Target::File(place.into()),
+        };
+        let target = folder.join(name);
         let strategy =
             own.choice(&["Conflict Resolution Strategy"], &["fail", "replace", "ignore"])?;
         match strategy {
-            _ if matches!(self.mode, Mode::Sketch) || !path.exists() => {
-                Ok(Some(Target::File(path)))
+            _ if matches!(self.mode, Mode::Sketch)
+                || strategy == "replace"
+                || !target.exists()? =>
+            {
+                Ok(Some(target))
             }
-            "replace" => Ok(Some(Target::File(path))),
             "ignore" => Ok(None),
             _ => {
                 let cause = format!(
@@ -145,7 +153,7 @@ impl Walk<'_, '_> {
                     own.component.name
                 );
                 Err(Error::Write {
-                    name: path.display().to_string(),
+                    name: target.name(),
                     source: std::io::Error::new(ErrorKind::AlreadyExists, cause),
                 })
             }

@@ -27,17 +27,19 @@ impl File {
     /// `root` is the folder that the attribute `path` counts from. What is no file gets a new name.
     fn new(input: Input, root: Option<&Path>) -> Self {
         let uuid = Uuid::new_v4().to_string();
-        let name = input
-            .path()
+        let path = input.path().or(input.location().map(|_| input.name().as_ref()));
+        let name = path
             .and_then(Path::file_name)
             .map_or(uuid.clone(), |name| name.to_string_lossy().into());
-        let folder = input.path().and_then(Path::parent);
+        let folder = path.and_then(Path::parent);
         let below = folder.zip(root).and_then(|(folder, root)| folder.strip_prefix(root).ok());
         let spelt = |folder: Option<&Path>| {
             format!("{}/", folder.filter(|folder| *folder != "").unwrap_or(".".as_ref()).display())
         };
-        let absolute =
-            folder.and_then(|folder| std::path::absolute(Path::new(".").join(folder)).ok());
+        let absolute = folder.and_then(|folder| match input.path() {
+            Some(_) => std::path::absolute(Path::new(".").join(folder)).ok(),
+            None => Some(folder.to_owned()),
+        });
         let attributes = [
             ("filename", name),
             ("path", spelt(below)),

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::{Input, Place};
 use crate::Error;
+use crate::store::{Location, Object};
 
 /// The inputs that `pattern` names: standard input for `-`, a file, the files under a folder, or
-/// the matches of a glob. Files come in the order of their names.
+/// the matches of a glob, here or in S3 or HDFS. Files come in the order of their names.
 pub fn locate(pattern: &Path) -> Result<Vec<Input>, Error> {
     let text = pattern.to_string_lossy();
     let refuse = |cause: &dyn std::fmt::Display| Error::usage(format!("{text}: {cause}"));
@@ -17,6 +18,13 @@ pub fn locate(pattern: &Path) -> Result<Vec<Input>, Error> {
     }
     let mut inputs = Vec::new();
     match pattern.metadata() {
+        _ if let Some(location) = Location::parse(&text) => {
+            inputs.extend(Object::all(&location?)?.into_iter().map(|object| Input {
+                name: object.location().to_string(),
+                size: Some(object.size()),
+                place: Place::Remote(object),
+            }));
+        }
         Ok(metadata) => add(pattern.to_owned(), &metadata, &mut inputs)?,
         // The rest of a URL may hold a password.
         Err(_) if let Some((scheme, _)) = text.split_once("://") => {
@@ -50,20 +58,24 @@ fn add(path: PathBuf, metadata: &Metadata, inputs: &mut Vec<Input>) -> Result<()
         inputs.push(Input { name: path.display().to_string(), place: Place::Path(path), size });
         return Ok(());
     }
-    let entries = walkdir::WalkDir::new(&path).min_depth(1).follow_links(true).sort_by_file_name();
+    files_under(&path)?.into_iter().try_for_each(|(path, metadata)| add(path, &metadata, inputs))
+}
+
+/// The files at any depth under `folder` that are not hidden, in the order of their names.
+pub(crate) fn files_under(folder: &Path) -> Result<Vec<(PathBuf, Metadata)>, Error> {
+    let entries = walkdir::WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name();
+    let mut files = Vec::new();
     for entry in entries.into_iter().filter_entry(|entry| !is_bookkeeping(entry.file_name())) {
-        let (entry, metadata) = entry
-            .and_then(|entry| Ok((entry.clone(), entry.metadata()?)))
-            .map_err(|error| unreadable(&path, error.into()))?;
-        if metadata.is_file() {
-            add(entry.into_path(), &metadata, inputs)?;
-        }
+        let (metadata, path) = entry
+            .and_then(|entry| Ok((entry.metadata()?, entry.into_path())))
+            .map_err(|error| unreadable(folder, error.into()))?;
+        files.extend(metadata.is_file().then_some((path, metadata)));
     }
-    Ok(())
+    Ok(files)
 }
 
 /// Hadoop and Spark hide their markers and half-written files behind these.
-fn is_bookkeeping(name: &OsStr) -> bool {
+pub(crate) fn is_bookkeeping(name: &OsStr) -> bool {
     matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_'))
 }
 

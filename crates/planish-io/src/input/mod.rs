@@ -16,9 +16,11 @@ pub use avro::{Blocks, avro_blocks, avro_schema};
 use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use locate::locate;
+pub(crate) use locate::{files_under, is_bookkeeping};
 pub use parquet::{RowGroup, parquet_fields, row_groups};
 
 use crate::Error;
+use crate::store::{self, Location, Object};
 
 /// One stream of bytes.
 #[derive(Clone, Debug)]
@@ -32,6 +34,7 @@ pub struct Input {
 enum Place {
     Stdin,
     Path(PathBuf),
+    Remote(Object),
     Memory(Bytes),
     /// A copy of a pipe, in a file that has no name.
     Spooled(Arc<File>),
@@ -76,7 +79,7 @@ impl Progress {
     }
 }
 
-trait Seekable: Read + Seek + Send {}
+pub(crate) trait Seekable: Read + Seek + Send {}
 
 impl<T: Read + Seek + Send> Seekable for T {}
 
@@ -95,6 +98,15 @@ impl Input {
     /// The file that it is, if it is one.
     pub fn path(&self) -> Option<&Path> {
         if let Place::Path(path) = &self.place { Some(path) } else { None }
+    }
+
+    /// Where it is in S3 or HDFS, if it is there.
+    pub fn location(&self) -> Option<Location> {
+        self.object().map(Object::location)
+    }
+
+    pub(crate) fn object(&self) -> Option<&Object> {
+        if let Place::Remote(object) = &self.place { Some(object) } else { None }
     }
 
     /// Its size as stored; `None` for a pipe, which can be read only once.
@@ -153,6 +165,7 @@ impl Input {
         Ok(match &self.place {
             Place::Stdin => return Err(io::ErrorKind::NotSeekable.into()),
             Place::Path(path) => Box::new(File::open(path)?),
+            Place::Remote(object) => Box::new(store::Reader::new(object.clone())),
             Place::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
             Place::Spooled(file) => {
                 file.clone().rewind()?;
@@ -173,8 +186,21 @@ fn as_utf8(bytes: impl Read + Send) -> impl Read + Send {
 
 /// Reads a whole definition, such as a schema, in any encoding that inputs may have.
 pub fn read_text(path: &Path) -> Result<String, Error> {
-    let text = File::open(path).and_then(|file| io::read_to_string(as_utf8(file)));
+    let text = io::read_to_string(as_utf8(open_definition(path)?));
     text.map_err(|error| Error::usage(format!("{}: {error}", path.display())))
+}
+
+/// Opens the one file or object that `path` names.
+pub(crate) fn open_definition(path: &Path) -> Result<Box<dyn Seekable>, Error> {
+    let file: io::Result<Box<dyn Seekable>> =
+        match Location::parse(&path.to_string_lossy()).transpose()? {
+            None => File::open(path).map(|file| Box::new(file) as _),
+            Some(location) => match &Object::all(&location)?[..] {
+                [only] if only.is_at(&location) => Ok(Box::new(store::Reader::new(only.clone()))),
+                _ => Err(io::Error::other("there is no such file")),
+            },
+        };
+    file.map_err(|error| Error::usage(format!("{}: {error}", path.display())))
 }
 
 struct Counted<'a> {

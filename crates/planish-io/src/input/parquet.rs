@@ -86,8 +86,9 @@ impl RowGroup<'_> {
             let bytes: i64 =
                 chosen.clone().map(|leaf| group.column(leaf).uncompressed_size()).sum();
             let rows = BATCH_BYTES / (bytes / group.num_rows().max(1)).max(1);
+            let columns = chosen.clone().map(|leaf| group.column(leaf).byte_range());
             ParquetRecordBatchReaderBuilder::new_with_metadata(
-                self.file.clone(),
+                self.file.with_fetched(self.input, columns)?,
                 self.metadata.clone(),
             )
             .with_row_groups(vec![self.index])
@@ -139,7 +140,12 @@ fn select(stored: &DataType, wanted: Option<&DataType>, leaves: &mut Vec<bool>) 
 
 fn open(input: &Input) -> Result<(Stored, ArrowReaderMetadata), Error> {
     let file = input.seekable().map_err(|error| input.error(error))?;
-    let file = Stored { file: Arc::new(Mutex::new(file)), at: 0, size: input.size().unwrap_or(0) };
+    let file = Stored {
+        file: Arc::new(Mutex::new(file)),
+        fetched: Arc::default(),
+        at: 0,
+        size: input.size().unwrap_or(0),
+    };
     let metadata =
         guarded(input, "Parquet", || ArrowReaderMetadata::load(&file, Default::default()))?;
     Ok((file, metadata))
@@ -149,15 +155,50 @@ fn open(input: &Input) -> Result<(Stored, ArrowReaderMetadata), Error> {
 #[derive(Clone)]
 struct Stored {
     file: Arc<Mutex<Box<dyn Seekable>>>,
+    /// Parts of an object that are in memory, each after its position, in order.
+    fetched: Arc<[(u64, Bytes)]>,
     at: u64,
     size: u64,
 }
 
+impl Stored {
+    /// A store is slow to answer, so all `parts` (a start and a length) are asked for at once, and
+    /// not a page at a time.
+    fn with_fetched(
+        &self,
+        input: &Input,
+        parts: impl Iterator<Item = (u64, u64)>,
+    ) -> io::Result<Self> {
+        let Some(object) = input.object().filter(|object| !object.is_small()) else {
+            return Ok(self.clone());
+        };
+        let mut ranges: Vec<_> =
+            parts.map(|(start, length)| start..start.saturating_add(length)).collect();
+        ranges.sort_by_key(|range| range.start);
+        let fetched = ranges.iter().map(|range| range.start).zip(object.ranges(&ranges)?).collect();
+        Ok(Self { fetched, ..self.clone() })
+    }
+
+    /// What is in memory from the position on.
+    fn at_hand(&self) -> Option<&[u8]> {
+        let (start, bytes) =
+            self.fetched[..self.fetched.partition_point(|part| part.0 <= self.at)].last()?;
+        bytes.get((self.at - start) as usize..).filter(|rest| !rest.is_empty())
+    }
+}
+
 impl Read for Stored {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut file = self.file.lock();
-        file.seek(SeekFrom::Start(self.at))?;
-        file.read(buffer).inspect(|&count| self.at += count as u64)
+        let count = match self.at_hand() {
+            Some(mut bytes) => bytes.read(buffer)?,
+            None => {
+                let mut file = self.file.lock();
+                file.seek(SeekFrom::Start(self.at))?;
+                file.read(buffer)?
+            }
+        };
+        self.at += count as u64;
+        Ok(count)
     }
 }
 

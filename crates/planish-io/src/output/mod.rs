@@ -4,6 +4,7 @@ mod avro;
 mod cells;
 mod csv;
 mod dynamic;
+mod folder;
 mod ipc;
 mod json;
 mod parquet;

@@ -73,9 +73,11 @@ impl Target {
             return Err(Error::usage(format!("{name} is a folder, and an output is one file")));
         }
         let handle = self.regular_file();
-        if let Some(input) =
-            inputs.iter().find(|input| handle.as_ref().is_some_and(|handle| input.is(handle)))
-        {
+        let is_read = |input: &&Input| match self {
+            Self::Remote(location) => input.object().is_some_and(|object| object.is_at(location)),
+            _ => handle.as_ref().is_some_and(|handle| input.is(handle)),
+        };
+        if let Some(input) = inputs.iter().find(is_read) {
             return Err(Error::usage(format!(
                 "the output {name} is also the input {}",
                 input.name()

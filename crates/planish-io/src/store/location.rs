@@ -51,11 +51,21 @@ impl Location {
             Error::usage(format!("expected {scheme}://{expected}, with no user name or password"))
         })?;
         let root = Self { url, path: Path::default() };
-        let mut location = root.at(Path::parse(path).map_err(|_| {
-            Error::usage(format!(
-                "{root}{path}: a part of the path is empty, `.` or `..`, or has a control character"
-            ))
-        })?);
+        let refuse = |cause| Error::usage(format!("{root}{path}: {cause}"));
+        if scheme == "s3" && rest.contains("//") {
+            return Err(refuse("a key with two slashes in a row is not supported"));
+        }
+        let mut parts = Vec::new();
+        for part in path.split('/') {
+            match part {
+                "" | "." => {}
+                ".." => _ = parts.pop(),
+                _ => parts.push(part),
+            }
+        }
+        let plain =
+            Path::parse(parts.join("/")).map_err(|_| refuse("it has a control character"))?;
+        let mut location = root.at(plain);
         if path.ends_with('/') && !location.is_folder() {
             location.url.set_path(&format!("{}/", location.url.path()));
         }
@@ -80,7 +90,7 @@ impl Location {
     }
 
     /// Another path in the same store.
-    pub(super) fn at(&self, path: Path) -> Self {
+    pub(crate) fn at(&self, path: Path) -> Self {
         let mut url = self.url.clone();
         url.set_path(&format!("/{}", path.as_ref().replace('%', "%25")));
         Self { url, path }

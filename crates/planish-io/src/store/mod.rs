@@ -6,7 +6,10 @@
 #[cfg(feature = "aws")]
 mod aws;
 mod failure;
+mod listing;
 mod location;
+mod object;
+mod reader;
 #[cfg(feature = "s3")]
 mod s3;
 mod upload;
@@ -19,6 +22,8 @@ use tokio::runtime::{Builder, Handle, Runtime};
 pub use aws::aws_config;
 pub use failure::cause;
 pub use location::Location;
+pub(crate) use object::Object;
+pub(crate) use reader::Reader;
 pub(crate) use upload::Upload;
 
 /// The runtime of all network clients. A job on local files never starts it.

@@ -17,6 +17,8 @@ mod parquet;
 mod properties;
 mod record_path;
 mod rejects;
+mod services;
 mod sql;
+mod stores;
 mod support;
 mod thrift;

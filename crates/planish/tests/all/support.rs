@@ -6,7 +6,8 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-pub struct Folder(tempfile::TempDir);
+/// A folder, and the variables that planish gets there.
+pub struct Folder(tempfile::TempDir, Vec<(String, String)>);
 
 /// How a run ended.
 #[derive(Debug)]
@@ -33,7 +34,12 @@ pub fn parse_lines(text: &[u8]) -> Vec<Value> {
 
 impl Folder {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap(), Vec::new())
+    }
+
+    pub fn env(mut self, variables: &[(impl ToString, impl ToString)]) -> Self {
+        self.1.extend(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+        self
     }
 
     pub fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
@@ -65,7 +71,7 @@ impl Folder {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_planish"));
-        command.args(args).current_dir(&self.0);
+        command.args(args).current_dir(&self.0).envs(self.1.iter().cloned());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
