@@ -48,6 +48,7 @@
 //!
 //! For several outputs, or to decode a text column again, build a [`job::Job`] yourself.
 
+pub mod cli;
 mod task;
 
 pub use planish_decode::{Cause, Rules};

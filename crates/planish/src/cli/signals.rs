@@ -3,7 +3,8 @@
 use std::sync::{Arc, Once};
 
 use parking_lot::Mutex;
-use planish::Progress;
+
+use crate::Progress;
 
 /// The shell's statement that is running.
 static STATEMENT: Mutex<Option<Arc<Progress>>> = Mutex::new(None);
@@ -16,7 +17,7 @@ pub fn clean_up_on_exit() {
         _ = ctrlc::set_handler(|| match STATEMENT.lock().take() {
             Some(statement) => statement.cancel(),
             None => {
-                planish::discard_pending_files();
+                crate::discard_pending_files();
                 std::process::exit(130);
             }
         })

@@ -6,11 +6,12 @@ use std::path::PathBuf;
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
-use planish::{Error, Format, InputFormat, Rules, Task};
+
+use crate::{Error, Format, InputFormat, Rules, Task};
 
 /// Turns nested JSON into flat, typed tables
 #[derive(Parser)]
-#[command(name = "planish", version, max_term_width = 100)]
+#[command(name = "planish", bin_name = "planish", version, max_term_width = 100)]
 #[command(after_help = "Examples:
   planish flatten events.ndjson.gz -o events.parquet
   planish flatten reply.json --records '$.data' --explode '$.items' -o items.csv
@@ -178,7 +179,7 @@ pub struct Memory {
 
 #[derive(Args)]
 pub struct Reading {
-    /// Files, folders or globs of JSON, CSV, Parquet, Avro or Thrift [default: standard input]
+    /// Files, folders or globs (also s3:// and hdfs://) of JSON, CSV, Parquet, Avro or Thrift [default: standard input]
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
 
@@ -224,7 +225,7 @@ pub struct Table {
 
 #[derive(Args)]
 pub struct Writing {
-    /// Write to this file, which appears whole or not at all [default: standard output]
+    /// Write to this file or URL, which appears whole or not at all [default: standard output]
     #[arg(short, long, value_name = "OUT", help_heading = "Writing")]
     pub output: Option<PathBuf>,
 
@@ -293,27 +294,27 @@ impl Cli {
         let mut reads_stdin = true;
         let task = match &self.command {
             Command::Flatten { field, explode, .. } => {
-                let task = explode.iter().fold(planish::flatten(), Task::explode);
+                let task = explode.iter().fold(crate::flatten(), Task::explode);
                 field.iter().fold(task, |task, (name, path)| task.field(name, path))
             }
             Command::Validate { strict_types, allow_extra_fields, .. } => {
                 let rules = if *strict_types { Rules::STRICT } else { Rules::LAX };
-                planish::validate().rules(Rules { extra_fields: *allow_extra_fields, ..rules })
+                crate::validate().rules(Rules { extra_fields: *allow_extra_fields, ..rules })
             }
-            Command::Convert(_) | Command::Schema { .. } => planish::convert(),
+            Command::Convert(_) | Command::Schema { .. } => crate::convert(),
             Command::Sql { execute, file, tables, memory, table } => {
                 // Standard input has the statements, or a person who has not been asked for data.
                 reads_stdin = (execute.is_some() || file.is_some()) && !stdin().is_terminal();
                 let task = file.as_ref().map_or_else(
-                    || Ok(planish::sql(execute.clone().unwrap_or_default())),
-                    planish::sql_file,
+                    || Ok(crate::sql(execute.clone().unwrap_or_default())),
+                    crate::sql_file,
                 )?;
                 let task = tables.iter().fold(task, |task, (name, input)| task.table(name, input));
                 if table.reading.inputs.is_empty() { task.describe_tables() } else { task }
                     .memory_limit(memory.memory_limit)
             }
             Command::Run { definition, input, schema, param, memory, records, .. } => {
-                let task = input.iter().fold(planish::run(definition), Task::input);
+                let task = input.iter().fold(crate::run(definition), Task::input);
                 let task = schema.iter().fold(task, |task, file| task.schema_file(file, None));
                 let task =
                     param.iter().fold(task, |task, (name, value)| task.parameter(name, value));

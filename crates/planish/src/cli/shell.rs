@@ -3,11 +3,11 @@
 use std::io::{BufRead, IsTerminal, stdin};
 use std::path::PathBuf;
 
-use planish::Error;
 use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 
-use crate::say;
+use super::say;
+use crate::Error;
 
 const HELP: &str = "End a statement with ;    SHOW TABLES;    DESCRIBE FLOWFILE;    EXPLAIN SELECT ...;    Ctrl-D leaves";
 
@@ -28,7 +28,7 @@ pub fn run(mut run: impl FnMut(&str) -> u8) -> Result<u8, Error> {
             break;
         }
         text = text + line.trim_start_matches('\u{feff}') + "\n";
-        if line.contains(';') && planish::is_complete_sql(&text) {
+        if line.contains(';') && crate::is_complete_sql(&text) {
             attempt(std::mem::take(&mut text));
         }
     }
@@ -57,7 +57,7 @@ fn interact(run: &mut dyn FnMut(&str) -> u8) -> rustyline::Result<()> {
             Err(ReadlineError::Eof) => return Ok(()),
             Err(error) => return Err(error),
         }
-        if planish::is_complete_sql(&text) {
+        if crate::is_complete_sql(&text) {
             let statement = std::mem::take(&mut text);
             if editor.add_history_entry(statement.trim())? {
                 history.iter().for_each(|file| _ = editor.append_history(file));

@@ -5,25 +5,23 @@ mod progress;
 mod shell;
 mod signals;
 
+use std::ffi::OsString;
 use std::io::{IsTerminal, Write, stderr, stdin};
 use std::path::Path;
-use std::process::ExitCode;
 
 use clap::Parser;
-use planish::job::{Target, locate};
-use planish::{Error, Format, Summary, Task, avro};
 use planish_schema::printable;
 
+use crate::job::{Target, locate};
+use crate::{Error, Format, Summary, Task, avro};
 use args::{Cli, Command, Reading, SchemaForm, Writing};
 
-/// Each batch is allocated on one thread and often freed on another. glibc's allocator hands such
-/// memory back to the kernel, and fresh pages cost more than the decoding that fills them.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-fn main() -> ExitCode {
-    let cli = Cli::parse();
-    ExitCode::from(run(&cli).unwrap_or_else(|error| report(&cli, Err(error))))
+/// Runs the command whose words are `args`, the first being its name. Returns the exit status.
+///
+/// It is for a process that does nothing else: it takes over signals, and may exit.
+pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = Cli::parse_from(args);
+    run(&cli).unwrap_or_else(|error| report(&cli, Err(error)))
 }
 
 /// Tells how something ended, given its lines for standard error. Returns the exit status.
@@ -162,9 +160,7 @@ fn print_schema(cli: &Cli, task: &Task) -> Result<Vec<String>, Error> {
         target.check_apart(&locate(pattern)?, &Vec::from_iter(&rejects))?;
     }
     let (schema, notices) = match schema_file(&cli.command) {
-        Some(file) => {
-            (planish::read_schema(file, reading.type_name.as_deref())?.into(), Vec::new())
-        }
+        Some(file) => (crate::read_schema(file, reading.type_name.as_deref())?.into(), Vec::new()),
         None => {
             let inferred = watch(cli, task, false, || task.infer())?;
             (inferred.schema, inferred.notices)
