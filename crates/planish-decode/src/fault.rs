@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use arrow_schema::ArrowError;
+
 use crate::json::Json;
 use crate::json::scan::is_space;
 use crate::json::syntax::{Expected, skip};
@@ -95,6 +97,13 @@ impl Misfit {
             }
         };
         (at, Cause { field, expected: self.expected, found })
+    }
+}
+
+/// A failure that is no fault of a value.
+impl From<ArrowError> for Cause {
+    fn from(error: ArrowError) -> Self {
+        Self::whole("rows that a batch can hold", error.to_string())
     }
 }
 

@@ -122,6 +122,7 @@ impl Tree<'_> {
 fn describe(work: &Work) -> String {
     match work {
         Work::Source(source) => describe_source(source),
+        Work::Discard => "count them and go on".to_owned(),
         Work::Tap => "yield batches".to_owned(),
         Work::Step(Step::Flatten(Flatten { explode, fields, .. })) => {
             let arrays = explode.iter().map(|path| format!("\nexplode {path}"));

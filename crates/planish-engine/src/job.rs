@@ -23,6 +23,8 @@ pub struct Job {
     pub counts_dropped: bool,
     /// How many bad records it may set aside before it fails, and what the definition calls that.
     pub max_rejected: Option<(u64, &'static str)>,
+    /// What the user should be told of how it was built.
+    pub notices: Vec<String>,
     /// How it is run.
     pub settings: Settings,
 }
@@ -54,6 +56,8 @@ pub(crate) enum Work {
     Step(Step),
     /// Hands the rows to the caller.
     Tap,
+    /// Takes bad records, which are then only counted.
+    Discard,
 }
 
 /// An output of a source or of a step.
@@ -100,6 +104,11 @@ impl Job {
     /// Adds `step`, fed by `inputs`. Only a sink and a query take more than one.
     pub fn add(&mut self, inputs: &[Port], step: Step) -> Ports {
         self.push(Work::Step(step), inputs.to_vec())
+    }
+
+    /// Has the job go on after the records that reach the `bad` outputs. They are only counted.
+    pub fn discard(&mut self, bad: &[Port]) {
+        self.push(Work::Discard, bad.to_vec());
     }
 
     /// Has the bytes of `input` written to `output` as they are.
@@ -160,7 +169,7 @@ impl Job {
             let exists = |port: &Port| port.node < index && self.nodes[port.node].has_outputs();
             let is_fed = match work {
                 Work::Source(source) => source.framer(false).map(|_| true)?,
-                Work::Tap | Work::Step(Step::Write(_)) => !inputs.is_empty(),
+                Work::Tap | Work::Discard | Work::Step(Step::Write(_)) => !inputs.is_empty(),
                 _ if inputs.iter().any(|port| port.is_bad) => {
                     return Err(Error::usage("only a sink can take bad records"));
                 }
@@ -198,6 +207,6 @@ impl Job {
 
 impl Node {
     fn has_outputs(&self) -> bool {
-        !matches!(self.work, Work::Tap | Work::Step(Step::Write(_)))
+        !matches!(self.work, Work::Tap | Work::Discard | Work::Step(Step::Write(_)))
     }
 }

@@ -14,7 +14,7 @@ use planish_io::{Delivery, Error, Outlet, Reject, Sink, Stopped};
 use crate::plan::{Operator, Plan};
 use crate::rows::Rows;
 use crate::trace::Trace;
-use crate::{Summary, Transform};
+use crate::{Applied, Summary, Transform};
 
 /// Past this, held rows are written, and their records can no longer be taken back.
 const MAX_HELD: usize = 64 << 20;
@@ -161,7 +161,7 @@ impl Walk<'_, '_> {
         rows: &Rows,
     ) -> Result<Rows, Stopped> {
         if let Ok(applied) = transform.apply(&rows.batch) {
-            return Ok(rows.after(applied));
+            return Ok(self.after(stage, rows, applied));
         }
         let stops = self.pass.all.plan.stages[stage].rejects.is_empty()
             || matches!(self.trace, Trace::Merged);
@@ -181,8 +181,17 @@ impl Walk<'_, '_> {
         if good.len() == 0 {
             return Ok(Rows::of_records(RecordBatch::new_empty(transform.schema())));
         }
-        Ok(good
-            .after(transform.apply(&good.batch).map_err(|cause| Error::Query(cause.to_string()))?))
+        let applied =
+            transform.apply(&good.batch).map_err(|cause| Error::Query(cause.to_string()))?;
+        Ok(self.after(stage, &good, applied))
+    }
+
+    /// The rows that `stage` has made of `rows`. Those that it has found bad are noted.
+    fn after(&mut self, stage: usize, rows: &Rows, mut applied: Applied) -> Rows {
+        for (row, cause) in applied.failed.drain(..) {
+            self.faults.push((self.trace.blame(rows.record(row), cause), stage));
+        }
+        rows.after(applied)
     }
 
     /// Keeps the rows from the number `start` up to `end`, counted over the whole pass.
@@ -230,6 +239,7 @@ impl Walk<'_, '_> {
     fn reject(&mut self) -> Result<u64, Stopped> {
         let stages = &self.pass.all.plan.stages;
         self.faults.sort_by_key(|(fault, _)| fault.span.ordinal);
+        self.faults.dedup_by_key(|(fault, _)| fault.span.ordinal);
         let rejects: Vec<_> = self
             .faults
             .iter()

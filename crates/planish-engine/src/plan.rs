@@ -118,7 +118,7 @@ impl Builder {
     fn build(job: &Job, layouts: Vec<(Layout, Rules)>) -> Result<Plan, Error> {
         let expanded = Job { settings: job.settings.clone(), ..Job::default() };
         let mut builder = Self {
-            plan: Plan { job: expanded, stages: Vec::new(), notices: Vec::new() },
+            plan: Plan { job: expanded, stages: Vec::new(), notices: job.notices.clone() },
             stages: Vec::new(),
             is_inferred: layouts.iter().any(|(layout, _)| layout.schema.is_inferred),
         };
@@ -192,7 +192,7 @@ impl Builder {
                 let (layout, rules) = layouts.next().expect("each source has a layout");
                 self.stage(layout.arrow(), Operator::Source(layout, rules));
             }
-            Work::Tap | Work::Step(Step::Write(_)) => self.sink(&work, &inputs)?,
+            Work::Tap | Work::Discard | Work::Step(Step::Write(_)) => self.sink(&work, &inputs)?,
             Work::Step(Step::Merge(merge)) => {
                 for (number, &input) in inputs.iter().enumerate() {
                     let feed = self.stage(

@@ -54,11 +54,21 @@ pub struct Applied {
     pub batch: RecordBatch,
     /// Which rows of the input it has, unless it has all.
     pub kept: Option<BooleanArray>,
+    /// Those of the others that are bad, and why. Unlike a failure of the whole batch, this leaves
+    /// their records in the job's other branches.
+    pub failed: Vec<(usize, Cause)>,
+}
+
+impl Applied {
+    /// `batch`, which has the `kept` rows of the input.
+    pub fn keeping(batch: RecordBatch, kept: BooleanArray) -> Self {
+        Self { kept: Some(kept), ..batch.into() }
+    }
 }
 
 impl From<RecordBatch> for Applied {
     fn from(batch: RecordBatch) -> Self {
-        Self { batch, kept: None }
+        Self { batch, kept: None, failed: Vec::new() }
     }
 }
 

@@ -39,12 +39,11 @@ impl Rows {
 
     pub fn filter(&self, keeps: impl Fn(usize) -> bool) -> Result<Self, ArrowError> {
         let kept: BooleanArray = (0..self.len()).map(keeps).collect();
-        Ok(self
-            .after(Applied { batch: filter_record_batch(&self.batch, &kept)?, kept: Some(kept) }))
+        Ok(self.after(Applied::keeping(filter_record_batch(&self.batch, &kept)?, kept)))
     }
 
     /// The rows that a transform has made of these.
-    pub fn after(&self, Applied { batch, kept }: Applied) -> Self {
+    pub fn after(&self, Applied { batch, kept, .. }: Applied) -> Self {
         let records = kept
             .map(|kept| kept.values().set_indices().map(|row| self.record(row) as u32).collect());
         Self { batch, records: records.or_else(|| self.records.clone()) }

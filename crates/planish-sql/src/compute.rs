@@ -248,7 +248,7 @@ impl Transform for BoundFilter {
             (pending, is_retry) =
                 (failing.into_iter().map(|(condition, _)| condition).collect(), true);
         }
-        Ok(Applied { batch: filter_record_batch(rows, &kept).map_err(failed)?, kept: Some(kept) })
+        Ok(Applied::keeping(filter_record_batch(rows, &kept).map_err(failed)?, kept))
     }
 }
 

@@ -83,7 +83,7 @@ impl Walk<'_, '_> {
         let output = |format, skip_empty, json| Output {
             target,
             format,
-            options: Options { json, skip_empty, create_folder, exact_csv: false },
+            options: Options { json, skip_empty, create_folder, ..Options::default() },
         };
         match content {
             Content::Raw => {

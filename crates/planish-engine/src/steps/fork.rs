@@ -156,7 +156,8 @@ impl Transform for Assembler {
             let columns = self.assemble(&flat)?.into_iter().map(|(_, array)| array).collect();
             columns::batch(&self.schema, columns, flat.num_rows())
         };
-        Ok(Applied { batch: assembled().map_err(failed)?, kept })
+        let all = Applied::from(assembled().map_err(failed)?);
+        Ok(Applied { kept, ..all })
     }
 }
 
@@ -169,6 +170,6 @@ impl Transform for Nothing {
     }
 
     fn apply(&self, batch: &RecordBatch) -> Result<Applied, Cause> {
-        Ok(Applied { batch: batch.slice(0, 0), kept: Some(vec![false; batch.num_rows()].into()) })
+        Ok(Applied::keeping(batch.slice(0, 0), vec![false; batch.num_rows()].into()))
     }
 }

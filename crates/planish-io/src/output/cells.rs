@@ -3,9 +3,9 @@
 use std::io;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, RecordBatch};
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, ScalarBuffer};
-use arrow_schema::{DataType, Field, Fields, TimeUnit};
+use arrow_array::{Array, RecordBatch, StringArray};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, OffsetBufferBuilder, ScalarBuffer};
+use arrow_schema::{ArrowError, DataType, Field, Fields, TimeUnit};
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
@@ -136,6 +136,25 @@ impl<'a> Cells<'a> {
     /// Appends a value, or null, as JSON.
     pub fn json(&self, row: usize, out: &mut Vec<u8>) {
         dispatch!(Level::new(), simd => self.write_json(simd, row, out));
+    }
+
+    /// The JSON of each value of a column, as [`Self::exact`] has it. A null stays null.
+    pub fn to_json(field: &Field, array: &'a dyn Array) -> Result<StringArray, ArrowError> {
+        let cells = Self::exact(field, array)?;
+        let (mut json, mut offsets) = (Vec::new(), OffsetBufferBuilder::new(array.len()));
+        dispatch!(Level::new(), simd => {
+            for row in 0..array.len() {
+                let start = json.len();
+                if !cells.is_null(row) {
+                    cells.write_json(simd, row, &mut json);
+                }
+                offsets.push_length(json.len() - start);
+            }
+        });
+        if json.len() > i32::MAX as usize {
+            return Err(ArrowError::OffsetOverflowError(json.len()));
+        }
+        StringArray::try_new(offsets.finish(), json.into(), cells.nulls.cloned())
     }
 
     /// `dynamic` stands in for the reason of every dynamic column.

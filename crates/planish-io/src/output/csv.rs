@@ -6,15 +6,15 @@ use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 
 use super::cells::{Cells, RowSize};
-use super::{Encoder, Out, Writer};
+use super::{Encoder, Options, Out, Writer};
 
 pub(super) fn start(
     mut out: Out,
     schema: &Schema,
-    exact: bool,
+    Options { exact_csv: exact, lacks_header, .. }: Options,
 ) -> io::Result<(CsvEncoder, CsvWriter)> {
     let (mut header, mut guarded) = (Vec::new(), 0);
-    for field in schema.fields() {
+    for field in schema.fields().iter().filter(|_| !lacks_header) {
         let start = header.len();
         header.extend_from_slice(field.name().as_bytes());
         guarded += u64::from(protect(&mut header, start, !exact));

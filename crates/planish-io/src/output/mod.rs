@@ -66,6 +66,8 @@ pub enum Format {
 pub struct Options {
     /// Leaves text in CSV as it is, even where a spreadsheet would run it as a formula.
     pub exact_csv: bool,
+    /// Writes CSV without the line of names.
+    pub lacks_header: bool,
     /// How JSON is laid out.
     pub json: JsonStyle,
     /// Makes no file if there is no row.
@@ -133,7 +135,7 @@ impl Format {
         let sink = match self {
             Self::Ndjson => Staged::start(name, json::start(out, false, options.json)),
             Self::Json => Staged::start(name, json::start(out, true, options.json)),
-            Self::Csv => Staged::start(name, csv::start(out, schema, options.exact_csv)),
+            Self::Csv => Staged::start(name, csv::start(out, schema, options)),
             Self::Parquet => Staged::start(name, parquet::start(out, schema)),
             Self::Arrow => Staged::start(name, ipc::start(out, schema)),
             Self::Avro => Staged::start(name, avro::start(out, schema)),

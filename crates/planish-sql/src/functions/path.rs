@@ -4,9 +4,7 @@ use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use datafusion::arrow::array::{
-    Array, ArrayRef, AsArray, BinaryBuilder, NullArray, StringArray, UInt32Array, new_null_array,
-};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, NullArray, UInt32Array, new_null_array};
 use datafusion::arrow::compute::{interleave, take};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{Result, plan_err};
@@ -226,20 +224,9 @@ impl Function for VaryingPath {
             parts.push(if self.want.is_some() {
                 part
             } else {
-                as_json(&selector.field(""), &part)?
+                Arc::new(Cells::to_json(&selector.field(""), &part)?)
             });
         }
         Ok(interleave(&parts.iter().map(|part| &**part).collect::<Vec<_>>(), &places)?)
     }
-}
-
-fn as_json(field: &Field, values: &ArrayRef) -> Result<ArrayRef> {
-    let (cells, mut column, mut json) =
-        (Cells::exact(field, values)?, BinaryBuilder::new(), Vec::new());
-    for row in 0..values.len() {
-        json.clear();
-        cells.json(row, &mut json);
-        column.append_option(values.is_valid(row).then_some(&json));
-    }
-    Ok(Arc::new(StringArray::try_from_binary(column.finish())?))
 }
