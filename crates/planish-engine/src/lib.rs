@@ -22,7 +22,7 @@ mod step;
 mod steps;
 mod trace;
 
-pub use batches::Batches;
+pub use batches::{Batches, Collected, Tapped};
 pub use job::{Job, Port, Ports, Settings};
 pub use query::{Applied, Compiled, Compute, Feeds, Merge, Merged, Query, Transform};
 pub use run::Summary;

@@ -143,7 +143,7 @@ impl Job {
         let has_query =
             self.nodes.iter().any(|node| matches!(node.work, Work::Step(Step::Query(_))));
         if source.typing.is_some()
-            || tap.is_some()
+            || tap.is_some_and(|tap| !tap.is_staged())
             || !outputs.is_fresh()
             || !(is_staged || has_query)
         {
@@ -154,7 +154,7 @@ impl Job {
         let (typing, Inferred { schema, notices }) = (sample.typing(), sample);
         let outgrown = AtomicBool::default();
         if is_complete {
-            return write(&self.plan_for(&[typing], notices)?, outputs, None, &outgrown).map(Some);
+            return write(&self.plan_for(&[typing], notices)?, outputs, tap, &outgrown).map(Some);
         }
         if schema[schema.root].fields.is_empty() {
             return Ok(None);
@@ -166,7 +166,7 @@ impl Job {
         else {
             return Ok(None);
         };
-        let outcome = write(&plan, outputs, None, &outgrown);
+        let outcome = write(&plan, outputs, tap, &outgrown);
         // An expression may fail only because of a type that a later record would have widened.
         let can_fail = |stage: &crate::plan::Stage| {
             matches!(stage.operator, Operator::Transform(_) | Operator::Merge(_))
@@ -175,6 +175,7 @@ impl Job {
             && plan.stages.iter().any(can_fail);
         if (outgrown.into_inner() || is_in_doubt) && !outputs.has_published() {
             outputs.discard();
+            tap.inspect(|tap| tap.discard());
             return Ok(None);
         }
         outcome.map(Some)

@@ -1,6 +1,7 @@
 //! Where records come from, and how their type is settled.
 
 use std::fmt;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use planish_decode::{CsvDialect, Framer, Inferrer, Records, Rules};
@@ -72,9 +73,28 @@ pub struct Inferred {
 }
 
 impl InputFormat {
+    /// What users call the formats.
+    pub const NAMES: &[(&str, Self)] = &[
+        ("json", Self::Json),
+        ("csv", Self::Csv),
+        ("tsv", Self::Csv),
+        ("parquet", Self::Parquet),
+        ("avro", Self::Avro),
+        ("thrift", Self::Thrift),
+    ];
+
     /// Whether a file stores the type of its records.
     pub fn has_own_type(self) -> bool {
         matches!(self, Self::Parquet | Self::Avro)
+    }
+}
+
+impl FromStr for InputFormat {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let row = Self::NAMES.iter().find(|row| row.0.eq_ignore_ascii_case(name));
+        row.map(|row| row.1).ok_or_else(|| format!("no input format is called `{name}`"))
     }
 }
 

@@ -49,20 +49,23 @@
 //! For several outputs, or to decode a text column again, build a [`job::Job`] yourself.
 
 pub mod cli;
+mod schemas;
 mod task;
 
 pub use planish_decode::{Cause, Rules};
-pub use planish_engine::{Batches, Inferred, InputFormat, Summary};
+pub use planish_engine::{Batches, Collected, Inferred, InputFormat, Summary};
 pub use planish_io::{BadRecord, Error, Format, Position, Progress, Reject, discard_pending_files};
 pub use planish_schema::{Schema, avro};
 pub use planish_sql::is_complete as is_complete_sql;
-pub use task::{Task, convert, flatten, read_schema, run, sql, sql_file, validate};
+pub use schemas::{SchemaForm, arrow_type, is_schema_file, read_schema};
+pub use task::{Task, convert, flatten, run, sql, sql_file, validate};
 pub use {arrow_array, arrow_schema};
 
 /// The graph of steps that every task becomes.
 pub mod job {
     pub use planish_engine::{
-        Flatten, Fork, Job, Output, Parse, Port, Ports, Settings, Source, Step, Typing, Update,
+        Flatten, Fork, Job, Output, Parse, Port, Ports, Settings, Source, Step, Tapped, Typing,
+        Update,
     };
     pub use planish_io::{Input, JsonStyle, Options, Target, locate};
     pub use planish_schema::Path;

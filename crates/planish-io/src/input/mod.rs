@@ -4,12 +4,12 @@ mod avro;
 mod compression;
 mod locate;
 mod parquet;
+mod spool;
 mod stored;
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub use avro::{Blocks, avro_blocks, avro_schema};
@@ -18,6 +18,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use locate::locate;
 pub(crate) use locate::{files_under, is_bookkeeping};
 pub use parquet::{RowGroup, parquet_fields, row_groups};
+use spool::Spool;
 
 use crate::Error;
 use crate::store::{self, Location, Object};
@@ -37,7 +38,7 @@ enum Place {
     Remote(Object),
     Memory(Bytes),
     /// A copy of a pipe, in a file that has no name.
-    Spooled(Arc<File>),
+    Spooled(Spool),
 }
 
 /// How far a job has got through its inputs, for another thread to watch or cancel.
@@ -90,6 +91,14 @@ impl Input {
         Self { name: name.into(), size: Some(bytes.len() as u64), place: Place::Memory(bytes) }
     }
 
+    /// A copy of all that `pipe` gives, in a temporary file if it is large.
+    pub fn from_reader(name: impl Into<String>, pipe: impl Read) -> Result<Self, Error> {
+        let name = name.into();
+        let (copy, size) =
+            Spool::copy(pipe).map_err(|source| Error::Read { name: name.clone(), source })?;
+        Ok(Self { name, size: Some(size), place: Place::Spooled(copy) })
+    }
+
     /// What messages call it.
     pub fn name(&self) -> &str {
         &self.name
@@ -128,18 +137,8 @@ impl Input {
     /// Copies a pipe to a temporary file, so that it can be read again.
     pub fn make_repeatable(&mut self, progress: &Progress) -> Result<(), Error> {
         if self.size.is_none() {
-            let copy = || {
-                let mut file = tempfile::tempfile()?;
-                let mut pipe = BufReader::with_capacity(1 << 20, self.stored_bytes(progress)?);
-                Ok((io::copy(&mut pipe, &mut file)?, file))
-            };
-            let (size, file) = copy().map_err(|error: io::Error| {
-                self.error(io::Error::new(
-                    error.kind(),
-                    format!("cannot copy it to a temporary file: {error}"),
-                ))
-            })?;
-            (self.size, self.place) = (Some(size), Place::Spooled(file.into()));
+            let pipe = self.stored_bytes(progress).map_err(|error| self.error(error))?;
+            *self = Self::from_reader(&self.name, pipe)?;
         }
         Ok(())
     }
@@ -167,10 +166,7 @@ impl Input {
             Place::Path(path) => Box::new(File::open(path)?),
             Place::Remote(object) => Box::new(store::Reader::new(object.clone())),
             Place::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
-            Place::Spooled(file) => {
-                file.clone().rewind()?;
-                Box::new(file.clone())
-            }
+            Place::Spooled(copy) => Box::new(copy.clone()),
         })
     }
 

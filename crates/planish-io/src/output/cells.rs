@@ -123,7 +123,7 @@ fn digits(unit: &TimeUnit) -> u32 {
 
 impl<'a> Cells<'a> {
     /// The columns of `batch`.
-    pub(super) fn of(batch: &'a RecordBatch) -> io::Result<Vec<Self>> {
+    pub fn of(batch: &'a RecordBatch) -> io::Result<Vec<Self>> {
         let fields = batch.schema_ref().fields().iter();
         fields.zip(batch.columns()).map(|(field, array)| Self::new(field, array, None)).collect()
     }
@@ -131,6 +131,16 @@ impl<'a> Cells<'a> {
     /// A column whose JSON keeps each dynamic value's own kind, for decoding it again.
     pub fn exact(field: &Field, array: &'a dyn Array) -> io::Result<Self> {
         Self::new(field, array, Some(Dynamic::Declared))
+    }
+
+    /// A value, or null, as people are shown it.
+    pub fn shown(&self, row: usize) -> String {
+        if self.is_null(row) {
+            return "null".to_owned();
+        }
+        let mut text = Vec::new();
+        self.write_text(row, &mut text);
+        planish_schema::printable(&String::from_utf8_lossy(&text)).into_owned()
     }
 
     /// Appends a value, or null, as JSON.

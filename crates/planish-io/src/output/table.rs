@@ -58,19 +58,10 @@ impl Encoder for TableEncoder {
     fn encode(&self, batch: &RecordBatch) -> io::Result<(Self::Part, usize)> {
         let columns = Cells::of(batch)?;
         let wanted = if self.has_enough.load(Relaxed) { 0 } else { self.limit };
-        let (mut text, mut size) = (Vec::new(), 0);
-        let mut cell = |cells: &Cells, row| {
-            text.clear();
-            if cells.is_null(row) {
-                text.extend_from_slice(b"null");
-            } else {
-                cells.write_text(row, &mut text);
-            }
-            size += text.len() + size_of::<String>();
-            printable(&String::from_utf8_lossy(&text)).into_owned()
-        };
         let rows = 0..batch.num_rows().min(wanted);
-        let rows = rows.map(|row| columns.iter().map(|cells| cell(cells, row)).collect()).collect();
+        let rows: Vec<Row> =
+            rows.map(|row| columns.iter().map(|cells| cells.shown(row)).collect()).collect();
+        let size = rows.iter().flatten().map(|cell| cell.len() + size_of::<String>()).sum();
         Ok(((rows, batch.num_rows()), size))
     }
 }

@@ -5,9 +5,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgAction, Args, Parser, Subcommand};
 
-use crate::{Error, Format, InputFormat, Rules, Task};
+use crate::{Error, Format, InputFormat, Rules, SchemaForm, Task};
 
 /// Turns nested JSON into flat, typed tables
 #[derive(Parser)]
@@ -153,23 +153,6 @@ Examples:
     },
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum SchemaForm {
-    Tree,
-    Avro,
-    Thrift,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum FormatName {
-    Json,
-    #[value(alias = "tsv")]
-    Csv,
-    Parquet,
-    Avro,
-    Thrift,
-}
-
 #[derive(Args)]
 pub struct Memory {
     /// Sort, join and aggregate on disk beyond this much memory
@@ -185,7 +168,8 @@ pub struct Reading {
 
     /// Read every input in this format, whatever its extension
     #[arg(long, ignore_case = true, help_heading = "Reading")]
-    format: Option<FormatName>,
+    #[arg(value_parser = PossibleValuesParser::new(InputFormat::NAMES.iter().map(|row| row.0)).try_map(|name| name.parse::<InputFormat>()))]
+    format: Option<InputFormat>,
 
     /// The records' schema: .avsc, .thrift or .jar [default: inferred from every record]
     #[arg(long, value_name = "FILE", help_heading = "Reading")]
@@ -340,14 +324,7 @@ impl Reading {
         if let Some(file) = &self.schema {
             task = task.schema_file(file, self.type_name.as_deref());
         }
-        let format = self.format.map(|name| match name {
-            FormatName::Json => InputFormat::Json,
-            FormatName::Csv => InputFormat::Csv,
-            FormatName::Parquet => InputFormat::Parquet,
-            FormatName::Avro => InputFormat::Avro,
-            FormatName::Thrift => InputFormat::Thrift,
-        });
-        task = format.into_iter().fold(task, Task::format);
+        task = self.format.into_iter().fold(task, Task::format);
         self.bad.apply(self.records.iter().fold(task, Task::records))
     }
 }

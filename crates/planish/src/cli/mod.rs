@@ -13,8 +13,8 @@ use clap::Parser;
 use planish_schema::printable;
 
 use crate::job::{Target, locate};
-use crate::{Error, Format, Summary, Task, avro};
-use args::{Cli, Command, Reading, SchemaForm, Writing};
+use crate::{Error, Format, Summary, Task, is_schema_file};
+use args::{Cli, Command, Reading, Writing};
 
 /// Runs the command whose words are `args`, the first being its name. Returns the exit status.
 ///
@@ -141,13 +141,7 @@ fn target(output: Option<&Path>) -> Result<Target, Error> {
 fn schema_file(command: &Command) -> Option<&Path> {
     let Reading { schema, inputs, .. } = command.reading()?;
     match (command, inputs.as_slice()) {
-        (Command::Schema { .. }, [only])
-            if only.extension().is_some_and(|ext| {
-                ["avsc", "thrift", "jar"].iter().any(|known| ext.eq_ignore_ascii_case(known))
-            }) =>
-        {
-            Some(only)
-        }
+        (Command::Schema { .. }, [only]) if is_schema_file(only) => Some(only),
         _ => schema.as_deref(),
     }
 }
@@ -166,12 +160,7 @@ fn print_schema(cli: &Cli, task: &Task) -> Result<Vec<String>, Error> {
             (inferred.schema, inferred.notices)
         }
     };
-    let text = match form {
-        SchemaForm::Tree => schema.to_string(),
-        SchemaForm::Avro => avro::print(&schema),
-        SchemaForm::Thrift => planish_schema::thrift::to_idl(&schema).map_err(Error::usage)?,
-    };
-    print(&target, &text).map(|()| notes(&notices).collect())
+    print(&target, &form.print(&schema)?).map(|()| notes(&notices).collect())
 }
 
 fn print(target: &Target, text: &str) -> Result<(), Error> {

@@ -10,7 +10,7 @@ use crate::Error;
 #[derive(Clone, Debug)]
 pub(super) enum Origin {
     Pattern(PathBuf),
-    Bytes(Input),
+    Held(Input),
 }
 
 pub(super) fn inputs(origins: &[Origin]) -> Result<Vec<Input>, Error> {
@@ -18,14 +18,14 @@ pub(super) fn inputs(origins: &[Origin]) -> Result<Vec<Input>, Error> {
     for origin in origins {
         match origin {
             Origin::Pattern(pattern) => inputs.extend(locate(pattern)?),
-            Origin::Bytes(input) => inputs.push(input.clone()),
+            Origin::Held(input) => inputs.push(input.clone()),
         }
     }
     Ok(inputs)
 }
 
 /// The extension of `path` in lower case, with `skip` others after it.
-pub(super) fn extension(path: &Path, skip: usize) -> Option<String> {
+pub(crate) fn extension(path: &Path, skip: usize) -> Option<String> {
     let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
     name.split_once('.')?.1.rsplit('.').nth(skip).map(str::to_owned)
 }

@@ -9,8 +9,8 @@ use planish_io::{Input, Options, Target, locate};
 use planish_sql::{Sql, Statement};
 
 use super::inputs::{format_of, inputs};
-use super::{Mode, Task, read_schema};
-use crate::{Error, Format};
+use super::{Mode, Task};
+use crate::{Error, Format, read_schema};
 
 /// What SQL calls the task's own inputs.
 const FLOWFILE: &str = "FLOWFILE";

@@ -10,14 +10,15 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use planish_dialects::Definition;
-use planish_engine::{Job, Output, Settings, Source, Step};
-use planish_io::{Input, Options, Target, read_text, thrift};
+use planish_engine::{Job, Output, Settings, Source, Step, Tapped};
+use planish_io::{Input, Options, Target, read_text};
 use planish_schema::limits::DEFAULT_MAX_RECORD_SIZE;
 
 use crate::{
-    Batches, Error, Format, Inferred, InputFormat, Progress, Rules, Schema, Summary, avro,
+    Batches, Collected, Error, Format, Inferred, InputFormat, Progress, Rules, Schema, Summary,
 };
-use inputs::{Origin, extension};
+use inputs::Origin;
+pub(crate) use inputs::extension;
 use jobs::Table;
 
 /// Starts a task that gives one column for each leaf, named by its dotted path.
@@ -52,21 +53,6 @@ pub fn sql_file(path: impl Into<PathBuf>) -> Result<Task, Error> {
 /// [`Task::run`] delivers to its own sinks, and [`Task::write`] replaces them.
 pub fn run(definition: impl Into<PathBuf>) -> Task {
     Task { definition: Some(definition.into()), ..Task::new(Mode::Run, Rules::READER) }
-}
-
-/// Reads an Avro schema, Thrift IDL (`.thrift`) or a `.jar` of Thrift classes. `type_name`
-/// picks a record type other than the outermost.
-pub fn read_schema(path: &Path, type_name: Option<&str>) -> Result<Schema, Error> {
-    let refuse =
-        |cause: &dyn std::fmt::Display| Error::usage(format!("{}: {cause}", path.display()));
-    match extension(path, 0).as_deref() {
-        Some("thrift") => thrift::from_idl(path, type_name).map(Schema::from),
-        Some("jar") => thrift::from_jar(Some(path), type_name).map(Schema::from),
-        Some(language @ ("spl" | "hql")) => {
-            Err(refuse(&format!(".{language} schemas are not supported")))
-        }
-        _ => avro::parse(&read_text(path)?, type_name).map_err(|error| refuse(&error)),
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -135,8 +121,19 @@ impl Task {
     }
 
     /// Adds an input that is in memory, called `name` in messages.
-    pub fn bytes(mut self, name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
-        self.origins.push(Origin::Bytes(Input::from_bytes(name, bytes.into())));
+    pub fn bytes(self, name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        self.held_input(Input::from_bytes(name, bytes.into()))
+    }
+
+    /// Adds an input that need not be looked for.
+    pub fn held_input(mut self, input: Input) -> Self {
+        self.origins.push(Origin::Held(input));
+        self
+    }
+
+    /// Adds such an input to the table `name`. For [`sql`] only.
+    pub fn held_table(mut self, name: impl Into<String>, input: Input) -> Self {
+        self.tables.push((name.into(), Origin::Held(input)));
         self
     }
 
@@ -159,8 +156,13 @@ impl Task {
 
     /// The same tables and settings for other SQL.
     pub fn with_sql(&self, text: impl Into<String>) -> Self {
+        Self { mode: Mode::Sql(text.into()), ..self.afresh() }
+    }
+
+    /// The same task with a [`Task::progress`] of its own.
+    pub fn afresh(&self) -> Self {
         let settings = Settings { progress: Arc::default(), ..self.settings.clone() };
-        Self { mode: Mode::Sql(text.into()), settings, ..self.clone() }
+        Self { settings, ..self.clone() }
     }
 
     /// Gives a value to a parameter of the definition. For [`run`] only.
@@ -184,7 +186,7 @@ impl Task {
         Self { schema: Some(schema.into()), schema_file: None, ..self }
     }
 
-    /// Declares the type with a file, as [`read_schema`] reads it.
+    /// Declares the type with a file, as [`read_schema`](crate::read_schema) reads it.
     pub fn schema_file(self, path: impl Into<PathBuf>, type_name: Option<&str>) -> Self {
         Self { schema_file: Some((path.into(), type_name.map(str::to_owned))), ..self }
     }
@@ -240,12 +242,20 @@ impl Task {
 
     /// Runs the task, and yields its rows.
     pub fn batches(&self) -> Result<Batches, Error> {
+        self.tapped()?.batches()
+    }
+
+    /// Runs the task, and returns all its rows. Where the type is inferred, this is the faster way.
+    pub fn collect(&self) -> Result<Collected, Error> {
+        self.tapped()?.collect()
+    }
+
+    fn tapped(&self) -> Result<Tapped, Error> {
         if self.mode == Mode::Run {
             let (definition, output) = (self.read_definition()?, self.printed());
-            return Job::batches_of(definition.jobs(&self.setup(output.clone(), true)?)?, &output);
+            return Job::tap_all(definition.jobs(&self.setup(output.clone(), true)?)?, &output);
         }
-        let (job, rows) = self.job(None)?;
-        job.batches(rows)
+        self.job(None).map(|(job, rows)| job.tap(rows))
     }
 
     /// Runs the task, and writes a file in the format that its extension names.
