@@ -9,6 +9,7 @@ pub mod avro;
 mod date_pattern;
 mod distinct;
 mod from_arrow;
+pub mod hive;
 mod layout;
 pub mod limits;
 mod marks;
