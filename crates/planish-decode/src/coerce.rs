@@ -42,8 +42,11 @@ pub fn coerce<'a>(
         }
         Scalar::BoundedText(most) if !most.holds(&text) => None,
         Scalar::Text | Scalar::BoundedText(_) => {
-            let coerced =
-                if kind == Kind::Object { rules.objects_as_text } else { rules.values_as_text };
+            let coerced = match kind {
+                Kind::Object => rules.objects_as_text,
+                Kind::Array => rules.values_as_text && rules.arrays_as_text,
+                _ => rules.values_as_text,
+            };
             (is_string || coerced).then_some(Datum::Bytes(text))
         }
         Scalar::Uuid => (is_string && is_uuid(&text)).then_some(Datum::Bytes(text)),
@@ -51,7 +54,9 @@ pub fn coerce<'a>(
             let known = is_string && names.symbols.iter().any(|symbol| *symbol.as_bytes() == *text);
             known.then_some(Datum::Bytes(text))
         }
-        Scalar::Bytes => binary(value, rules).map(|bytes| Datum::Bytes(bytes.into())),
+        Scalar::Bytes | Scalar::Geometry(_) => {
+            binary(value, rules).map(|bytes| Datum::Bytes(bytes.into()))
+        }
         Scalar::Fixed(size) => binary(value, rules)
             .filter(|bytes| bytes.len() == *size)
             .map(|bytes| Datum::Bytes(bytes.into())),
@@ -74,6 +79,9 @@ pub fn coerce<'a>(
             timestamp_of(seconds.scaled(unit.digits())?.try_into().ok()?, *unit)
         }
         Scalar::Timestamp { .. } if !rules.timestamp_text => None,
+        Scalar::Date | Scalar::Timestamp { .. } if rules.counts_millis => {
+            millis_or_text(&text, is_string, scalar)
+        }
         _ if is_string && let Some(datum) = by_pattern(&text, scalar, times) => Some(datum),
         // Inference takes only what a pattern fits for a time.
         Scalar::Date | Scalar::Time(_) | Scalar::Timestamp { .. }
@@ -230,6 +238,24 @@ fn in_unit<'a>(count: i128, digits: u32, unit: Unit, scalar: &Scalar) -> Option<
     let (scaled, step) = (count.checked_mul(10_i128.pow(unit.digits()))?, 10_i128.pow(digits));
     let units = i64::try_from((scaled % step == 0).then_some(scaled / step)?).ok()?;
     if matches!(scalar, Scalar::Time(_)) { time_of(units, unit) } else { timestamp_of(units, unit) }
+}
+
+/// A date or a timestamp under [`Rules::counts_millis`].
+fn millis_or_text<'a>(text: &[u8], is_string: bool, scalar: &Scalar) -> Option<Datum<'a>> {
+    let millis = || integer(text, false, &Rules::ESRI);
+    let days = match (scalar, is_string) {
+        (Scalar::Timestamp { unit, .. }, false) => return in_unit(millis()?, 3, *unit, scalar),
+        (Scalar::Timestamp { unit, .. }, true) => {
+            let (units, _) = temporal::read_timestamp(text, unit.digits())?;
+            return timestamp_of(units.try_into().ok()?, *unit);
+        }
+        (_, false) => i64::try_from(millis()?).ok()?.div_euclid(SECONDS_PER_DAY * 1000),
+        (_, true) => match temporal::read_date(text)? {
+            (days, [] | [b' ' | b'T' | b't', ..]) => days,
+            _ => return None,
+        },
+    };
+    DAYS.contains(&days).then_some(Datum::Int32(days as i32))
 }
 
 /// Avro counts days and NiFi milliseconds. No day count up to the year 9999 reaches 3,000,000.

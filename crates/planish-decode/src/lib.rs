@@ -11,6 +11,7 @@ mod coerce;
 mod conform;
 mod decoder;
 mod fault;
+mod feature;
 mod frame;
 mod infer;
 pub mod json;
@@ -25,6 +26,7 @@ pub use coerce::base64;
 pub use decoder::{Decoder, DefaultError};
 pub use fault::{Cause, Fault, Span};
 pub use fearless_simd::Level;
+pub use feature::{FeatureDecoder, FeatureInferrer, Heading, read_geometry};
 pub use frame::{
     CsvDialect, Cut, Findings, Framer, Halt, Records, RecordsPathError, State, Survey, Text, Wanted,
 };

@@ -22,10 +22,15 @@ pub struct Rules {
     pub timestamp_text: bool,
     /// An integer is a timestamp in seconds, and not in the type's own unit.
     pub counts_seconds: bool,
+    /// A date or a timestamp is an integer of milliseconds, or text with a date first. A date drops
+    /// the time of day.
+    pub counts_millis: bool,
     /// An array of numbers is bytes, as base64 is.
     pub byte_arrays: bool,
-    /// A number, boolean or array is text, as it is spelt.
+    /// A number or a boolean is text, as it is spelt.
     pub values_as_text: bool,
+    /// With that, so is an array.
+    pub arrays_as_text: bool,
     /// An object is text, as compact JSON.
     pub objects_as_text: bool,
     /// A list or map may hold nulls, whatever its type says.
@@ -71,6 +76,8 @@ impl Rules {
         blanks: Blanks::Refused,
         timestamp_text: true,
         counts_seconds: false,
+        counts_millis: false,
+        arrays_as_text: true,
         byte_arrays: true,
         values_as_text: false,
         objects_as_text: false,
@@ -110,6 +117,16 @@ impl Rules {
     /// Strict types, with times and bytes spelt as JSONToTuple has them.
     pub const STRICT_SPL: Self =
         Self { timestamp_text: false, counts_seconds: true, byte_arrays: false, ..Self::STRICT };
+
+    /// The attributes of features, as the SerDes of Esri's framework take them.
+    pub const ESRI: Self = Self {
+        whole_fractions: true,
+        floats: Floats::Nearest,
+        counts_millis: true,
+        values_as_text: true,
+        arrays_as_text: false,
+        ..Self::STRICT
+    };
 
     /// For an inferred schema: a record is taken only if inference would learn nothing from it.
     pub const INFERRED: Self =

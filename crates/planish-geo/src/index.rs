@@ -60,7 +60,8 @@ impl Index {
     pub fn probe_bytes(&self, bytes: &[u8], rows: &mut Vec<u32>) -> Result<(), Error> {
         if let (Some(grid), Some(at)) = (&self.grid, Geometry::point_in(bytes)) {
             let Some(cell) = grid.cell(at) else { return Ok(()) };
-            if let Some(candidates) = grid.cells[cell].get_or_init(|| self.survey(grid.area(cell))) {
+            if let Some(candidates) = grid.cells[cell].get_or_init(|| self.survey(grid.area(cell)))
+            {
                 for &Candidate { entry, row, covers_cell } in candidates {
                     let position = match covers_cell {
                         true => CoordPos::Inside,
@@ -97,8 +98,11 @@ impl Index {
             let (row, area) = &self.entries[entry];
             let position = area.bands()?.locate_box(cell);
             let covers_cell = position == Some(CoordPos::Inside);
-            (position != Some(CoordPos::Outside))
-                .then_some(Candidate { entry: entry as u32, row: *row, covers_cell })
+            (position != Some(CoordPos::Outside)).then_some(Candidate {
+                entry: entry as u32,
+                row: *row,
+                covers_cell,
+            })
         };
         Some(near.into_iter().filter_map(candidate).collect())
     }
@@ -111,8 +115,12 @@ impl Grid {
         let side = (4 * boxes.len()).isqrt().clamp(128, 1024);
         let scale = Coord { x: side as f64 / bounds.width(), y: side as f64 / bounds.height() };
         let cells = || (0..side * side).map(|_| OnceLock::new()).collect();
-        (scale.x.is_normal() && scale.y.is_normal())
-            .then(|| Self { bounds, side, scale, cells: cells() })
+        (scale.x.is_normal() && scale.y.is_normal()).then(|| Self {
+            bounds,
+            side,
+            scale,
+            cells: cells(),
+        })
     }
 
     #[inline]
@@ -126,7 +134,8 @@ impl Grid {
     /// A box that holds every point of `cell`, however they were rounded into it.
     fn area(&self, cell: usize) -> Rect {
         let corner = |column: usize, row: usize| {
-            self.bounds.min() + Coord { x: column as f64 / self.scale.x, y: row as f64 / self.scale.y }
+            self.bounds.min()
+                + Coord { x: column as f64 / self.scale.x, y: row as f64 / self.scale.y }
         };
         let (column, row) = (cell % self.side, cell / self.side);
         let area = Rect::new(corner(column, row), corner(column + 1, row + 1));

@@ -94,7 +94,9 @@ impl Geometry {
             return;
         }
         let key = [r#""points":"#, r#""paths":"#, r#""rings":"#][self.kind.dimension()];
-        for (part, is_there) in [("{", true), (r#""hasZ":true,"#, z), (r#""hasM":true,"#, m), (key, true)] {
+        for (part, is_there) in
+            [("{", true), (r#""hasZ":true,"#, z), (r#""hasM":true,"#, m), (key, true)]
+        {
             out.extend_from_slice(if is_there { part.as_bytes() } else { b"" });
         }
         match first.filter(|_| self.kind == Kind::MultiPoint) {

@@ -141,11 +141,15 @@ impl Geometry {
         }
 
         let corners = self.bounds().map(|at| [at.min().x, at.min().y, at.max().x, at.max().y]);
-        out.extend_from_slice(corners.unwrap_or([f64::NAN; 4]).map(f64::to_le_bytes).as_flattened());
+        out.extend_from_slice(
+            corners.unwrap_or([f64::NAN; 4]).map(f64::to_le_bytes).as_flattened(),
+        );
         let has_parts = self.kind != Kind::MultiPoint;
-        let starts = self.paths.iter().filter(|_| has_parts).scan(0, |next, path| {
-            Some(std::mem::replace(next, *next + path.xy.len()))
-        });
+        let starts = self
+            .paths
+            .iter()
+            .filter(|_| has_parts)
+            .scan(0, |next, path| Some(std::mem::replace(next, *next + path.xy.len())));
         let counts = has_parts.then_some(self.paths.len()).into_iter().chain([self.vertex_count()]);
         counts.chain(starts).for_each(|count| out.extend_from_slice(&(count as u32).to_le_bytes()));
         for path in &self.paths {

@@ -72,7 +72,9 @@ pub(crate) fn cut<'a>(
                 };
                 let line = Line::new(pair[0], pair[1]);
                 if !keeps(Piece { line, is_shared: shared.iter().any(holds) }) {
-                    cutting.paths.extend((!kept.is_empty()).then(|| std::mem::take(&mut kept).into()));
+                    cutting
+                        .paths
+                        .extend((!kept.is_empty()).then(|| std::mem::take(&mut kept).into()));
                 } else if kept.is_empty() {
                     kept.extend(pair);
                 } else {

@@ -57,16 +57,20 @@ impl Geometry {
             };
             let ((path, first), (other, second)) = (places[ours], places[theirs]);
             let is_end = |path: &Path| {
-                !path.is_closed() && [path.xy[0], path.xy[path.xy.len() - 1]].contains(&intersection)
+                !path.is_closed()
+                    && [path.xy[0], path.xy[path.xy.len() - 1]].contains(&intersection)
             };
             match std::ptr::eq(path, other) {
-                true => second == first + 1 || (path.is_closed() && second - first + 2 == path.xy.len()),
+                true => {
+                    second == first + 1 || (path.is_closed() && second - first + 2 == path.xy.len())
+                }
                 false => self.kind.dimension() == 2 || (is_end(path) && is_end(other)),
             }
         };
         segments.lines.iter().enumerate().all(|(ours, &line)| {
             let mut later = segments.meeting(line).filter(|&(theirs, _)| theirs > ours);
-            line.start != line.end && later.all(|(theirs, meeting)| is_allowed(ours, theirs, meeting))
+            line.start != line.end
+                && later.all(|(theirs, meeting)| is_allowed(ours, theirs, meeting))
         })
     }
 }

@@ -204,8 +204,9 @@ impl Geometry {
         }
         // `geo` rounds the number of a circle's sides up, and that of a corner's down.
         let arc = ARC * if self.kind.dimension() == 0 { 1.000_001 } else { 0.999_999 };
-        let style =
-            BufferStyle::new(distance).line_cap(LineCap::Round(arc)).line_join(LineJoin::Round(arc));
+        let style = BufferStyle::new(distance)
+            .line_cap(LineCap::Round(arc))
+            .line_join(LineJoin::Round(arc));
         let areas = guarded(|| match self.paths.first() {
             None => MultiPolygon::empty(),
             Some(path) if self.vertex_count() == 1 => Point(path.xy[0]).buffer_with_style(style),

@@ -140,7 +140,8 @@ impl Prepared {
         if !may_hold {
             return Ok(false);
         }
-        for (area, other, relation) in [(self, other, relation), (other, self, relation.converse())] {
+        for (area, other, relation) in [(self, other, relation), (other, self, relation.converse())]
+        {
             if let Some(position) = area.position_of(other) {
                 return Ok(relation.holds_for_point(position));
             }
@@ -176,7 +177,9 @@ impl Prepared {
     /// Whether their DE-9IM matrix fits `pattern`; `None` if that is no pattern.
     pub fn fits(&self, other: &Self, pattern: &str) -> Result<Option<bool>, Error> {
         let is_pattern = pattern.len() == 9 && pattern.bytes().all(|at| b"TF*012".contains(&at));
-        guarded(|| is_pattern.then(|| self.planar().relate(other.planar()).matches(pattern).ok())?)
+        guarded(|| {
+            is_pattern.then(|| self.planar().relate(other.planar()).matches(pattern).ok())?
+        })
     }
 
     /// The least distance between them, unless one is empty or their SRIDs differ.

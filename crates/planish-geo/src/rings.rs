@@ -35,7 +35,8 @@ impl Geometry {
 fn holders(rings: &[Path]) -> Option<Vec<Option<usize>>> {
     let bounds: Vec<Rect> =
         rings.iter().map(|ring| bounds_of(ring.xy.iter().copied())).collect::<Option<_>>()?;
-    let (boxes, bands) = (Boxes::new(&bounds), Vec::from_iter(rings.iter().map(|_| OnceCell::new())));
+    let (boxes, bands) =
+        (Boxes::new(&bounds), Vec::from_iter(rings.iter().map(|_| OnceCell::new())));
     let is_inside = |inner: usize, outer: usize| {
         let bands = bands[outer].get_or_init(|| Bands::new(&rings[outer..=outer], bounds[outer]));
         let vertices = &rings[inner].xy;

@@ -62,7 +62,8 @@ impl Style {
     fn vertex(&self, path: &Path, index: usize, is_wrapped: bool, out: &mut Vec<u8>) {
         out.extend(is_wrapped.then_some(self.brackets[0]));
         self.number(path.xy[index].x, out);
-        for &value in [&path.xy[index].y].into_iter().chain(path.z.get(index)).chain(path.m.get(index))
+        for &value in
+            [&path.xy[index].y].into_iter().chain(path.z.get(index)).chain(path.m.get(index))
         {
             out.push(self.between_ordinates);
             self.number(value, out);

@@ -2,7 +2,9 @@
 
 use arrow_schema::{DataType, Fields, TimeUnit};
 
-use crate::{Dynamic, Field, Record, RecordId, Scalar, Schema, Slot, Type, Unit, is_always_null};
+use crate::{
+    Dynamic, Field, Record, RecordId, Reference, Scalar, Schema, Slot, Type, Unit, is_always_null,
+};
 
 impl Schema {
     /// The type of rows with these columns. A type that no layout has is taken for any JSON.
@@ -24,6 +26,9 @@ fn slot(field: &arrow_schema::Field, records: &mut Vec<Record>) -> Slot {
     let ty = match field.data_type() {
         _ if Dynamic::of(field).is_some() => Type::Any,
         _ if is_always_null(field) => Type::Scalar(Scalar::Null),
+        _ if let Some(reference) = Reference::of(field) => {
+            Type::Scalar(Scalar::Geometry(reference))
+        }
         DataType::Struct(fields) => Type::Record(record(fields, records)),
         DataType::List(element) => Type::List(slot(element, records).into()),
         DataType::Map(entry, _) if let DataType::Struct(pair) = entry.data_type() => {

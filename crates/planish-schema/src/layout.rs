@@ -165,6 +165,9 @@ impl Builder<'_> {
                 Some(_) if *scalar == Scalar::EmptyObject => {
                     (Dynamic::Mixed.field(name, nullable), ColumnKind::Scalar(scalar.clone()))
                 }
+                Some(_) if let Scalar::Geometry(reference) = scalar => {
+                    (reference.field(name, nullable), ColumnKind::Scalar(scalar.clone()))
+                }
                 Some(data_type) => (typed(data_type), ColumnKind::Scalar(scalar.clone())),
                 None => dynamic(Dynamic::Declared),
             },

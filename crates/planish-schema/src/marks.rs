@@ -1,11 +1,13 @@
 //! What the engine notes on an Arrow field besides its type. No output has these marks.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use arrow_schema::{DataType, Field};
 
 const DYNAMIC: &str = "planish.dynamic";
 const ALWAYS_NULL: &str = "planish.null";
+const GEOMETRY: &str = "planish.geometry";
 const WIDE_RECORD: &str = "planish.record";
 
 /// Why a column is dynamic. Such a column is Arrow text that holds each value's compact JSON, so
@@ -36,6 +38,47 @@ impl Dynamic {
         };
         Field::new(name, DataType::Utf8, nullable)
             .with_metadata(HashMap::from([(DYNAMIC.to_owned(), reason.to_owned())]))
+    }
+}
+
+/// The reference system of a geometry column: that of the values which name none themselves. Such a
+/// column is Arrow binary, in the layout of Esri's framework.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reference {
+    /// Nothing names it.
+    #[default]
+    Unknown,
+    /// EPSG's number for it, or Esri's.
+    Id(i32),
+    /// Its definition, in WKT or PROJJSON.
+    Defined(Arc<str>),
+}
+
+impl Reference {
+    /// The system with the SRID `id`, of which 0 is none.
+    pub fn from_id(id: i32) -> Self {
+        if id == 0 { Self::Unknown } else { Self::Id(id) }
+    }
+
+    /// Its SRID.
+    pub fn id(&self) -> i32 {
+        if let Self::Id(id) = self { *id } else { 0 }
+    }
+
+    /// The system of `field`, if that holds geometries.
+    pub fn of(field: &Field) -> Option<Self> {
+        let mark = field.metadata().get(GEOMETRY).filter(|_| field.data_type().is_binary())?;
+        Some(mark.parse().map_or_else(|_| Self::Defined(mark.as_str().into()), Self::from_id))
+    }
+
+    /// An Arrow field for such a column.
+    pub fn field(&self, name: impl Into<String>, nullable: bool) -> Field {
+        let mark = match self {
+            Self::Defined(definition) => definition.to_string(),
+            numbered => numbered.id().to_string(),
+        };
+        Field::new(name, DataType::Binary, nullable)
+            .with_metadata(HashMap::from([(GEOMETRY.to_owned(), mark)]))
     }
 }
 

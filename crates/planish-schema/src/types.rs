@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, TimeUnit};
 
-use crate::TimeFormats;
+use crate::{Reference, TimeFormats};
 
 /// A record type, with every record type that it refers to.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +22,10 @@ pub struct Schema {
     pub is_inferred: bool,
     /// Whether it was declared in SPL, whose types bring their own coercions.
     pub is_spl: bool,
+    /// Whether a key fills its field in any case. A null then leaves an earlier value as it is.
+    pub ignores_case: bool,
+    /// The top-level field that a GeoJSON feature's `id` fills, unless a property does.
+    pub feature_id: Option<String>,
     /// What a field's name may start with that its key in the input does not.
     pub ignored_prefix: String,
     /// The Thrift types that it stands for, if it was read from some.
@@ -39,6 +43,8 @@ impl Schema {
             times: TimeFormats::default(),
             is_inferred: false,
             is_spl: false,
+            ignores_case: false,
+            feature_id: None,
             ignored_prefix: String::new(),
             thrift: None,
             thrift_view: Default::default(),
@@ -209,6 +215,8 @@ pub enum Scalar {
     Bytes,
     /// So many bytes exactly.
     Fixed(usize),
+    /// A shape, as bytes in the layout of Esri's framework.
+    Geometry(Reference),
     /// A day of the calendar.
     Date,
     /// A time of day.
@@ -312,6 +320,7 @@ impl Scalar {
             Self::UInt64 => &Self::Decimal { precision: 20, scale: 0 },
             Self::FloatingDecimal { .. } => &Self::BigDecimal,
             Self::BoundedText(_) => &Self::Text,
+            Self::Geometry(_) => &Self::Bytes,
             _ => self,
         }
     }
@@ -331,7 +340,7 @@ impl Scalar {
             Self::Null | Self::EmptyObject | Self::Text | Self::Uuid | Self::Enum(_) => {
                 DataType::Utf8
             }
-            Self::Bytes | Self::Fixed(_) => DataType::Binary,
+            Self::Bytes | Self::Fixed(_) | Self::Geometry(_) => DataType::Binary,
             Self::Date => DataType::Date32,
             Self::Time(Unit::Millis) => DataType::Time32(TimeUnit::Millisecond),
             Self::Time(unit) => DataType::Time64(unit.to_arrow()),
@@ -393,6 +402,8 @@ impl fmt::Display for Scalar {
             }
             Self::Bytes => f.write_str("bytes"),
             Self::Fixed(size) => write!(f, "bytes({size})"),
+            Self::Geometry(Reference::Id(id)) => write!(f, "geometry({id})"),
+            Self::Geometry(_) => f.write_str("geometry"),
             Self::Date => f.write_str("date"),
             Self::Time(unit) => write!(f, "time({unit})"),
             Self::Timestamp { unit, utc: true } => write!(f, "timestamp({unit})"),

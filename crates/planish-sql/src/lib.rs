@@ -19,6 +19,7 @@ mod names;
 mod operators;
 mod session;
 mod show;
+mod spatial;
 mod split;
 mod statement;
 mod unnest;

@@ -20,7 +20,7 @@ use datafusion::sql::sqlparser::ast;
 
 use crate::names::{Catalog, Functions};
 use crate::operators::Operators;
-use crate::{analyze, functions, unnest};
+use crate::{analyze, functions, spatial, unnest};
 
 /// The functions and settings. It has no table, so every query can share it.
 pub(crate) static STATE: LazyLock<SessionState> = LazyLock::new(|| {
@@ -39,13 +39,16 @@ pub(crate) static STATE: LazyLock<SessionState> = LazyLock::new(|| {
     planners.extend(SessionStateDefaults::default_expr_planners());
     let mut scalars = SessionStateDefaults::default_scalar_functions();
     scalars.extend(functions::named());
+    scalars.extend(spatial::scalars());
+    let mut aggregates = SessionStateDefaults::default_aggregate_functions();
+    aggregates.extend(spatial::aggregates());
     // A limit must count rows after the expressions that can reject them.
     let keeps = |rule: &Arc<dyn OptimizerRule + Send + Sync>| rule.name() != "push_down_limit";
     SessionStateBuilder::new()
         .with_config(config)
         .with_expr_planners(planners)
         .with_scalar_functions(scalars)
-        .with_aggregate_functions(SessionStateDefaults::default_aggregate_functions())
+        .with_aggregate_functions(aggregates)
         .with_window_functions(SessionStateDefaults::default_window_functions())
         .with_optimizer_rules(Optimizer::new().rules.into_iter().filter(keeps).collect())
         .build()

@@ -94,6 +94,10 @@ pub fn expect_kind(value: Json, kind: Kind, ty: &Type) -> Fit {
     if value.kind() == kind { Ok(()) } else { Err(Misfit::new(value, ty)) }
 }
 
+fn lower_case(key: &[u8]) -> Box<[u8]> {
+    String::from_utf8_lossy(key).to_lowercase().into_bytes().into()
+}
+
 impl Conformer {
     pub fn new(schema: Arc<Schema>) -> Self {
         let table = |fields: &[Field]| {
@@ -108,6 +112,9 @@ impl Conformer {
                     table.entry(alias.as_bytes().into()).or_insert((index, rank + 1));
                 }
             }
+            for (index, field) in fields.iter().enumerate().filter(|_| schema.ignores_case) {
+                table.entry(lower_case(field.name.as_bytes())).or_insert((index, 0));
+            }
             (table, twins)
         };
         let (keys, twins) = schema.records.iter().map(|record| table(&record.fields)).unzip();
@@ -116,7 +123,14 @@ impl Conformer {
 
     /// The field of `record` that `key` fills.
     pub fn field_of(&self, record: RecordId, key: &[u8]) -> Option<usize> {
-        self.keys[record.0].get(key).map(|&(index, _)| index)
+        self.find(record, key).map(|(index, _)| index)
+    }
+
+    fn find(&self, record: RecordId, key: &[u8]) -> Option<(usize, usize)> {
+        let keys = &self.keys[record.0];
+        keys.get(key)
+            .or_else(|| self.schema.ignores_case.then(|| keys.get(&lower_case(key)))?)
+            .copied()
     }
 
     /// The member of `object` for each field of `record`. A name beats an alias, and of equal keys
@@ -132,8 +146,11 @@ impl Conformer {
         let (mut values, mut ranks) = (vec![None; count], vec![usize::MAX; count]);
         for (key, value) in object.members() {
             let key = key.text();
-            match self.keys[record.0].get(&*key) {
-                Some(&(index, rank)) if rank <= ranks[index] => {
+            match self.find(record, &key) {
+                Some((index, _)) if self.schema.ignores_case && value.kind() == Kind::Null => {
+                    values[index] = values[index].or(Some(value));
+                }
+                Some((index, rank)) if rank <= ranks[index] => {
                     (values[index], ranks[index]) = (Some(value), rank);
                 }
                 None if is_extra(&key) => {

@@ -153,7 +153,7 @@ impl Compiler<'_> {
                 let is_ours = self.conformer.field_of(members.record, alias) == Some(index);
                 if is_ours && keys.find(alias).is_none() {
                     keys.add(alias);
-                    aliases.push(child);
+                    aliases.push(Some(child));
                 }
             }
         }

@@ -163,18 +163,28 @@ fn object<S: Simd>(
     let depth = node.reading.depth + 1;
     let (mut key, mut at, mut needed) = (Key::OPENING, at + 1, 0);
     loop {
-        let Object { keys, extra, room, record, .. } = &mut **object;
+        let Object { keys, aliases, extra, room, record, fields, .. } = &mut **object;
         (key, at) = keys.next(simd, bytes, at, key, |keys, name| {
-            let is_extra =
-                extra.includes(name) && context.conformer.field_of(*record, name).is_none();
-            (!is_extra).then(|| keys.admit(name, *room))
+            let field = context.conformer.field_of(*record, name);
+            if field.is_none() && extra.includes(name) {
+                return None;
+            }
+            // It may be a column's name in another case.
+            let column = field.and_then(|field| fields.binary_search(&field).ok());
+            match keys.admit(name, *room) {
+                Key::UNKNOWN => column.is_none().then_some(Key::UNKNOWN),
+                key => {
+                    aliases.push(column);
+                    Some(key)
+                }
+            }
         })?;
         let mut index = key.index();
         if index >= children.len() {
             if key == Key::CLOSING {
                 break;
             }
-            let Some(&aliased) = object.aliases.get(index - children.len()) else {
+            let Some(&Some(aliased)) = object.aliases.get(index - children.len()) else {
                 at = skip_value(simd, bytes, skip_space(bytes, at), depth).ok()?;
                 continue;
             };

@@ -61,10 +61,10 @@ enum Form {
 
 /// How the members of an object find their columns.
 struct Object {
-    /// The columns' names, in order; then their aliases; then keys that are skipped.
+    /// The columns' names, in order; then their aliases; then the other keys that have been met.
     keys: Keys,
-    /// The column of each alias.
-    aliases: Vec<usize>,
+    /// The column of each key after the names, unless it is skipped.
+    aliases: Vec<Option<usize>>,
     /// How large `keys` may grow.
     room: usize,
     /// The sum of the columns' [`Reading::needed`].

@@ -14,6 +14,7 @@ mod walk;
 
 use std::sync::Arc;
 
+use planish_geo::Dialect;
 use planish_schema::{Path, Schema, Step};
 
 pub use csv::{CsvDialect, Wanted};
@@ -24,7 +25,7 @@ use crate::json::Json;
 use crate::json::scan::byte_at;
 use crate::json::syntax::skip;
 use crate::thrift::{Flaw, Protocol, Shapes};
-use crate::{Cause, Fault, Span};
+use crate::{Cause, Fault, Heading, Span};
 
 /// How many faults are gathered before they must be taken.
 const MAX_FAULTS: usize = 4096;
@@ -52,6 +53,9 @@ pub trait Records {
     ) -> Result<usize, Box<Flaw>> {
         protocol.skip(bytes, start)
     }
+
+    /// Is told what the document around the next features says of them.
+    fn set_heading(&mut self, _: Heading) {}
 
     /// Makes the last reading count.
     fn keep(&mut self) {}
@@ -107,6 +111,8 @@ pub struct Findings {
     pub count: u64,
     /// What the user should be told.
     pub notes: Vec<&'static str>,
+    /// The members of documents that tell of their features, each from its key to its value's end.
+    pub headings: Vec<std::ops::Range<usize>>,
     /// Whether the input has no lines.
     pub is_binary: bool,
 }
@@ -117,6 +123,7 @@ impl Findings {
         self.spans.clear();
         self.faults.clear();
         self.notes.clear();
+        self.headings.clear();
         self.count = 0;
         self.is_binary = false;
     }
@@ -149,6 +156,8 @@ pub struct State {
     open: Vec<walk::Container>,
     header: Option<Arc<csv::Header>>,
     encoding: Option<thrift::Encoding>,
+    /// Among features it is always set, so that a state there is never the default.
+    heading: Option<Heading>,
 }
 
 impl State {
@@ -181,6 +190,7 @@ pub struct Framer {
 #[derive(Clone, Debug)]
 enum Syntax {
     Json,
+    Features(Dialect),
     Csv(Option<CsvDialect>),
     Thrift(Arc<Shapes>),
 }
@@ -203,6 +213,11 @@ impl Framer {
         Ok(Self { steps, syntax: Syntax::Json, max_record_size, lenient })
     }
 
+    /// Takes features for the records, whether or not documents enclose them.
+    pub fn features(dialect: Dialect, max_record_size: usize, lenient: bool) -> Self {
+        Self { steps: Vec::new(), syntax: Syntax::Features(dialect), max_record_size, lenient }
+    }
+
     /// Takes the rows under a header for the records.
     pub fn csv(max_record_size: usize, lenient: bool) -> Self {
         Self { steps: Vec::new(), syntax: Syntax::Csv(None), max_record_size, lenient }
@@ -223,6 +238,9 @@ impl Framer {
     pub fn find_cut(&self, bytes: &[u8], window: usize) -> Option<Cut> {
         match &self.syntax {
             Syntax::Json => cut::find_cut(bytes, window),
+            Syntax::Features(_) => {
+                cut::find_cut(bytes, window).map(|cut| Cut { has_state: true, ..cut })
+            }
             Syntax::Csv(_) => csv::find_cut(bytes),
             Syntax::Thrift(shapes) => thrift::find_cut(shapes, bytes, window),
         }
@@ -247,7 +265,9 @@ impl Framer {
         findings: &mut Findings,
     ) -> Halt {
         match &self.syntax {
-            Syntax::Json => walk::Walk::new(self, text, at, state, records, findings).run(),
+            Syntax::Json | Syntax::Features(_) => {
+                walk::Walk::new(self, text, at, state, records, findings).run()
+            }
             Syntax::Csv(dialect) => {
                 csv::read(self, dialect.as_ref(), text, at, state, records, findings)
             }

@@ -145,6 +145,20 @@ pub(super) fn after_document(text: &Text, start: usize) -> Option<usize> {
     Some(last.end)
 }
 
+/// The end of a bad feature that no document wraps. Those on one line may have commas between them.
+pub(super) fn after_feature(text: &Text, start: usize, error: usize) -> Option<Resume> {
+    let end = match balanced(text, start)? {
+        Some(end) => end,
+        None if text.indent(start).is_some() => after_document(text, start)?,
+        None => {
+            let (Resume::Element(end) | Resume::Document(end)) =
+                after_element(text, start, error, false)?;
+            end
+        }
+    };
+    Some(Resume::Document(end))
+}
+
 /// The end of a wrapping document that goes wrong at `error`: the next starts a line.
 pub(super) fn after_wrapper(text: &Text, start: usize, error: usize) -> Option<usize> {
     let mut line = text.line(start)?;

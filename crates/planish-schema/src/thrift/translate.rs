@@ -154,7 +154,7 @@ impl Translator<'_> {
             Scalar::Int64 => (Wire::I64, None),
             Scalar::Float64 => (Wire::Double, None),
             Scalar::Text => (Wire::Text, None),
-            Scalar::Bytes => (Wire::Binary, None),
+            Scalar::Bytes | Scalar::Geometry(_) => (Wire::Binary, None),
             Scalar::Enum(names) => (Wire::Enum(self.enumeration(names)), None),
             Scalar::UInt8 => (Wire::I16, Some("widened")),
             Scalar::UInt16 => (Wire::I32, Some("widened")),

@@ -125,7 +125,7 @@ impl Learner<'_> {
                 let index = if index < children.len() {
                     index
                 } else {
-                    *object.aliases.get(index - children.len())?
+                    (*object.aliases.get(index - children.len())?)?
                 };
                 Some((index, &children[index]))
             });

@@ -1,11 +1,13 @@
 //! Steps through the structure around the records, a token or a record at a time.
 
+mod features;
+
 use planish_schema::Step;
 use planish_schema::limits::MAX_DEPTH;
 
 use super::record::{Utf8, check};
 use super::recover::{self, Resume};
-use super::{Findings, Framer, Halt, Records, State, Text};
+use super::{Findings, Framer, Halt, Records, State, Syntax, Text};
 use crate::json::scan::{byte_at, skip_space};
 use crate::json::syntax::{Expected, SyntaxError, key, skip};
 use crate::json::{Json, Kind};
@@ -40,6 +42,11 @@ enum Role {
     },
     /// The path starts with a key that is sought at any depth, and has not been met.
     Seeking,
+    /// Around or beside features. A holder has their array for a member.
+    Wrapper {
+        is_holder: bool,
+        found: bool,
+    },
     Records,
     Skipped,
 }
@@ -75,6 +82,8 @@ pub(super) struct Walk<'a> {
     findings: &'a mut Findings,
     utf8: Utf8,
     held: Option<Held>,
+    /// Whether the last fault casts doubt on the records before it.
+    is_refused: bool,
 }
 
 /// The point just before a container in which the path's next step has not been found.
@@ -94,12 +103,16 @@ impl<'a> Walk<'a> {
         findings: &'a mut Findings,
     ) -> Self {
         let utf8 = Utf8::new(text.bytes, *at);
-        Self { framer, text, at, state, records, findings, utf8, held: None }
+        state.heading.inspect(|&heading| records.set_heading(heading));
+        Self { framer, text, at, state, records, findings, utf8, held: None, is_refused: false }
     }
 
     pub fn run(mut self) -> Halt {
         let Text { bytes, stop, is_last, .. } = *self.text;
         let halt = loop {
+            if self.is_refused {
+                return Halt::Refused;
+            }
             if let Some(halt) = self.framer.pause(self.records, self.findings) {
                 return halt;
             }
@@ -128,7 +141,10 @@ impl<'a> Walk<'a> {
     #[inline(always)]
     fn step(&mut self, start: usize) -> Progress {
         let Some(&Container { is_object, role, next }) = self.state.open.last() else {
-            return self.document(start);
+            return match self.framer.syntax {
+                Syntax::Features(dialect) => self.feature_document(start, dialect),
+                _ => self.document(start),
+            };
         };
         let closing = if is_object { b'}' } else { b']' };
         match (byte_at(self.text.bytes, start), next) {
@@ -144,6 +160,9 @@ impl<'a> Walk<'a> {
             _ => match role {
                 Role::Records => self.record(start),
                 Role::Documents => self.value(start, Target::Path(0)),
+                Role::Wrapper { .. } if let Syntax::Features(dialect) = self.framer.syntax => {
+                    self.wrapper_item(start, is_object, dialect)
+                }
                 _ => self.wrapped_item(start, is_object, role),
             },
         }
@@ -280,7 +299,7 @@ impl<'a> Walk<'a> {
         if let Some(end) = self.records.attempt(bytes, start)
             && end - start <= self.framer.max_record_size
             && self.utf8.first_invalid(bytes, start..end).is_none()
-            && (!self.state.is_top_level()
+            && (!self.must_stand_alone()
                 || byte_at(bytes, end) == b'\n'
                 || recover::stands_alone(self.text, end) == Some(Ok(())))
         {
@@ -289,6 +308,12 @@ impl<'a> Walk<'a> {
         }
         self.records.abandon();
         self.doubtful_record(start)
+    }
+
+    /// Whether a record here is a document of plain JSON. Anything may follow a feature.
+    #[inline(always)]
+    fn must_stand_alone(&self) -> bool {
+        self.state.is_top_level() && self.state.heading.is_none()
     }
 
     #[inline(always)]
@@ -306,7 +331,7 @@ impl<'a> Walk<'a> {
             Ok(end) => end,
             Err(error) => return self.bad_syntax(start, error),
         };
-        if self.state.is_top_level()
+        if self.must_stand_alone()
             && let Err(error) = recover::stands_alone(self.text, end).ok_or(Starved)?
         {
             return self.bad_syntax(start, error);
@@ -356,6 +381,7 @@ impl<'a> Walk<'a> {
         } && self.state.open.last().is_some_and(|container| !container.is_object);
         let start = self.held.as_ref().map_or(start, |held| held.opening);
         let resume = match self.state.open.last() {
+            None if self.state.heading.is_some() => recover::after_feature(text, start, error.at),
             None => recover::after_document(text, start).map(Resume::Document),
             Some(container) if in_records && container.next == Next::Separator => {
                 recover::after_missing_comma(text, start)
@@ -400,6 +426,9 @@ impl<'a> Walk<'a> {
             self.reject(start..closing + 1, start, cause);
         }
         self.state.open.pop();
+        if matches!(role, Role::Wrapper { found: false, .. }) && self.state.is_top_level() {
+            self.reject_wrapper(closing);
+        }
         self.done(closing + 1, Next::Separator)
     }
 
