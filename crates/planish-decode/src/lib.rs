@@ -23,7 +23,7 @@ mod temporal;
 mod thrift;
 
 pub use coerce::base64;
-pub use decoder::{Decoder, DefaultError};
+pub use decoder::{ColumnDecoder, Decoder, DefaultError, TypeError};
 pub use fault::{Cause, Fault, Span};
 pub use fearless_simd::Level;
 pub use feature::{FeatureDecoder, FeatureInferrer, Heading, read_geometry};

@@ -139,6 +139,6 @@ impl Rules {
     #[must_use]
     pub fn for_schema(self, schema: &Schema) -> Self {
         let own = if self.parse_text { Self::SPL } else { Self::STRICT_SPL };
-        if schema.is_spl { Self { extra_fields: self.extra_fields, ..own } } else { self }
+        if schema.spl.is_some() { Self { extra_fields: self.extra_fields, ..own } } else { self }
     }
 }

@@ -28,3 +28,4 @@ pub use query::{Applied, Compiled, Compute, Feeds, Merge, Merged, Query, Transfo
 pub use run::Summary;
 pub use source::{Inferred, InputFormat, Source, Typing};
 pub use step::{Flatten, Fork, Output, Parse, Step, Update};
+pub use steps::nested;

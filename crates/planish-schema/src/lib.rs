@@ -15,6 +15,7 @@ pub mod limits;
 mod marks;
 pub mod path;
 mod selection;
+pub mod spl;
 mod text;
 pub mod thrift;
 mod tree;

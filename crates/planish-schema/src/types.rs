@@ -20,8 +20,8 @@ pub struct Schema {
     pub times: TimeFormats,
     /// Whether it was learnt from records, so that its maps are only objects with many keys.
     pub is_inferred: bool,
-    /// Whether it was declared in SPL, whose types bring their own coercions.
-    pub is_spl: bool,
+    /// The SPL type that it stands for, if it was read from one. That brings its own coercions.
+    pub spl: Option<Arc<crate::spl::Tuple>>,
     /// Whether a key fills its field in any case. A null then leaves an earlier value as it is.
     pub ignores_case: bool,
     /// The top-level field that a GeoJSON feature's `id` fills, unless a property does.
@@ -42,7 +42,7 @@ impl Schema {
             root,
             times: TimeFormats::default(),
             is_inferred: false,
-            is_spl: false,
+            spl: None,
             ignores_case: false,
             feature_id: None,
             ignored_prefix: String::new(),

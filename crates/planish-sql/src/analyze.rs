@@ -14,8 +14,8 @@ use planish_engine::path::Want;
 use planish_schema::is_always_null;
 
 use crate::functions::{
-    Arithmetic, AsText, Cardinality, Elements, Function, PathCall, Rank, field_of, is_dynamic,
-    is_ranked,
+    Arithmetic, AsText, Cardinality, Elements, Function, PathCall, Rank, ToJson, field_of,
+    is_dynamic, is_ranked,
 };
 use crate::show::show;
 
@@ -109,6 +109,7 @@ fn settle(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     let knows_json = matches!(expr, Expr::Alias(_) | Expr::IsNull(_) | Expr::IsNotNull(_))
         || PathCall::called_by(&expr).is_some()
         || AsText::called_by(&expr).is_some()
+        || ToJson::called_by(&expr).is_some()
         || Rank::called_by(&expr).is_some_and(|(_, values)| ranks(&values[0], schema))
         || Elements::called_by(&expr).is_some()
         || Cardinality::called_by(&expr).is_some();

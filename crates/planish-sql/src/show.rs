@@ -7,7 +7,7 @@ use datafusion::common::Column;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
-use crate::functions::{Arithmetic, Function, PathCall, Rank, Summand, Total, Unrank};
+use crate::functions::{Arithmetic, FromJson, Function, PathCall, Rank, Summand, Total, Unrank};
 
 /// Whether the planner made the name of a column up.
 pub(crate) fn is_internal(name: &str) -> bool {
@@ -24,6 +24,9 @@ fn spell(expr: &Expr, meanings: &HashMap<String, String>) -> String {
         let text = match &expr {
             _ if let Some((call, [value])) = PathCall::called_by(&expr) => {
                 call.show(&value.to_string())
+            }
+            _ if let Some((call, [text])) = FromJson::called_by(&expr) => {
+                call.show(&text.to_string())
             }
             _ if let Some((Arithmetic(operator), [left, right])) = Arithmetic::called_by(&expr) => {
                 format!("({left} {operator} {right})")

@@ -9,14 +9,14 @@ use planish_io::columns::usual_field;
 use planish_io::{read_text, thrift};
 
 use crate::task::extension;
-use crate::{Error, Schema, avro};
+use crate::{Error, Schema, avro, spl};
 
 /// Whether the extension of `path` is one that [`read_schema`] knows.
 pub fn is_schema_file(path: &Path) -> bool {
-    matches!(extension(path, 0).as_deref(), Some("avsc" | "thrift" | "jar"))
+    matches!(extension(path, 0).as_deref(), Some("avsc" | "spl" | "thrift" | "jar"))
 }
 
-/// Reads an Avro schema, Thrift IDL (`.thrift`) or a `.jar` of Thrift classes. `type_name`
+/// Reads an Avro schema, SPL (`.spl`), Thrift IDL (`.thrift`) or a `.jar` of Thrift classes. `type_name`
 /// picks a record type other than the outermost.
 pub fn read_schema(path: &Path, type_name: Option<&str>) -> Result<Schema, Error> {
     let refuse =
@@ -24,9 +24,8 @@ pub fn read_schema(path: &Path, type_name: Option<&str>) -> Result<Schema, Error
     match extension(path, 0).as_deref() {
         Some("thrift") => thrift::from_idl(path, type_name).map(Schema::from),
         Some("jar") => thrift::from_jar(Some(path), type_name).map(Schema::from),
-        Some(language @ ("spl" | "hql")) => {
-            Err(refuse(&format!(".{language} schemas are not supported")))
-        }
+        Some("spl") => spl::parse(&read_text(path)?, type_name).map_err(|error| refuse(&error)),
+        Some(language @ "hql") => Err(refuse(&format!(".{language} schemas are not supported"))),
         _ => avro::parse(&read_text(path)?, type_name).map_err(|error| refuse(&error)),
     }
 }
@@ -44,6 +43,8 @@ pub enum SchemaForm {
     Tree,
     /// An Avro schema
     Avro,
+    /// SPL types
+    Spl,
     /// Thrift IDL
     Thrift,
 }
@@ -54,6 +55,7 @@ impl SchemaForm {
         Ok(match self {
             Self::Tree => schema.to_string(),
             Self::Avro => avro::print(schema),
+            Self::Spl => spl::print(schema).map_err(Error::usage)?,
             Self::Thrift => planish_schema::thrift::to_idl(schema).map_err(Error::usage)?,
         })
     }

@@ -81,8 +81,9 @@ pub(super) fn value<S: Simd>(
     }
 }
 
-fn takes_text(scalar: &Scalar, text: &[u8]) -> bool {
+pub(super) fn takes_text(scalar: &Scalar, text: &[u8]) -> bool {
     match scalar {
+        Scalar::Text => true,
         Scalar::BoundedText(most) => most.holds(text),
         Scalar::Enum(names) => names.symbols.iter().any(|symbol| symbol.as_bytes() == text),
         _ => false,

@@ -5,6 +5,7 @@
 //! [`track`] is a short cut for records that are spelt like earlier ones.
 
 mod checked;
+mod column;
 mod compile;
 mod fast;
 mod plain;
@@ -17,9 +18,11 @@ use arrow_schema::{ArrowError, SchemaRef};
 use fearless_simd::{Level, dispatch};
 use planish_schema::{Layout, RecordId, Scalar, Slot, Type, named, same_but_for_case};
 
+pub use column::{ColumnDecoder, TypeError};
 pub use compile::DefaultError;
 
 use crate::builder::{Builder, MAX_CELLS, VALID, Values, cell};
+use crate::coerce::Datum;
 use crate::conform::Conformer;
 use crate::json::Json;
 use crate::keys::Keys;
@@ -162,11 +165,17 @@ impl Decoder {
 
     /// Takes the rows so far.
     pub fn finish(&mut self) -> Result<RecordBatch, ArrowError> {
+        let rows = self.end_batch();
+        self.root.finish_batch(&self.schema, rows)
+    }
+
+    /// Makes the columns ready to be taken, and returns the number of their rows.
+    fn end_batch(&mut self) -> usize {
         let rows = std::mem::take(&mut self.rows);
         self.context.cells.set(0);
         self.has_misfits = false;
         mark_zeros(&mut self.root, rows);
-        self.root.finish_batch(&self.schema, rows)
+        rows
     }
 }
 
@@ -220,6 +229,28 @@ impl Records for Decoder {
             plain::fill(&mut self.root, &self.context, record, &self.context.rules, self.rows);
         self.has_misfits |= outcome.is_err();
         outcome.map_err(|misfit| misfit.locate(record.bytes()))
+    }
+
+    fn read_line(&mut self, line: &[u8]) -> Result<(), Cause> {
+        /// A line stands for all the values that a later step may make of it.
+        const CELLS: usize = 256;
+        if let Values::Struct(columns, _) = &mut self.root.values
+            && let [column] = &mut columns[..]
+        {
+            match &column.reading.slot.ty {
+                Type::Scalar(scalar) if checked::takes_text(scalar, line) => {
+                    column.set(self.rows, Datum::Bytes(line.into()));
+                }
+                ty => {
+                    return Err(Cause::whole(
+                        ty.to_string(),
+                        format!("a line of {} bytes", line.len()),
+                    ));
+                }
+            }
+        }
+        self.context.count(CELLS);
+        Ok(())
     }
 
     fn column(&self, name: &str, header: &[String]) -> Option<(String, Wanted)> {

@@ -7,6 +7,7 @@
 
 mod csv;
 mod cut;
+mod lines;
 mod record;
 mod recover;
 mod thrift;
@@ -19,7 +20,7 @@ use planish_schema::{Path, Schema, Step};
 
 pub use csv::{CsvDialect, Wanted};
 pub use cut::Cut;
-pub(crate) use record::read_message;
+pub(crate) use record::{one_value, read_message};
 
 use crate::json::Json;
 use crate::json::scan::byte_at;
@@ -52,6 +53,11 @@ pub trait Records {
         start: usize,
     ) -> Result<usize, Box<Flaw>> {
         protocol.skip(bytes, start)
+    }
+
+    /// Reads a line of UTF-8 that is a record as it stands, or leaves no trace of it.
+    fn read_line(&mut self, _: &[u8]) -> Result<(), Cause> {
+        Ok(())
     }
 
     /// Is told what the document around the next features says of them.
@@ -193,6 +199,7 @@ enum Syntax {
     Features(Dialect),
     Csv(Option<CsvDialect>),
     Thrift(Arc<Shapes>),
+    Lines,
 }
 
 impl Framer {
@@ -228,6 +235,11 @@ impl Framer {
         Self { syntax: Syntax::Csv(Some(dialect)), ..Self::csv(max_record_size, lenient) }
     }
 
+    /// Takes each line of text for a record.
+    pub fn lines(max_record_size: usize, lenient: bool) -> Self {
+        Self { steps: Vec::new(), syntax: Syntax::Lines, max_record_size, lenient }
+    }
+
     /// Takes Thrift messages for the records, if `schema` is of Thrift types.
     pub fn thrift(schema: &Schema, max_record_size: usize, lenient: bool) -> Option<Self> {
         let syntax = Syntax::Thrift(Shapes::new(schema)?.into());
@@ -242,6 +254,7 @@ impl Framer {
                 cut::find_cut(bytes, window).map(|cut| Cut { has_state: true, ..cut })
             }
             Syntax::Csv(_) => csv::find_cut(bytes),
+            Syntax::Lines => lines::find_cut(bytes),
             Syntax::Thrift(shapes) => thrift::find_cut(shapes, bytes, window),
         }
     }
@@ -268,6 +281,7 @@ impl Framer {
             Syntax::Json | Syntax::Features(_) => {
                 walk::Walk::new(self, text, at, state, records, findings).run()
             }
+            Syntax::Lines => lines::read(self, text, at, records, findings),
             Syntax::Csv(dialect) => {
                 csv::read(self, dialect.as_ref(), text, at, state, records, findings)
             }

@@ -56,12 +56,17 @@ pub(crate) fn read_message(message: &[u8], records: &mut dyn Records) -> Result<
     let is_whole = |end| skip_space(text, end) == text.len();
     if invalid.is_some() || !records.attempt(text, 0).is_some_and(is_whole) {
         records.abandon();
-        let end =
-            skip(text, 0, 0).map_err(|error| Cause::syntax(text, error.at, error.expected))?;
-        if !is_whole(end) {
-            return Err(Cause::whole("one record", "more text after it"));
-        }
-        check(&text[..end], invalid, records).map_err(|(_, cause)| cause)?;
+        check(one_value(text)?.bytes(), invalid, records).map_err(|(_, cause)| cause)?;
     }
     Ok(())
+}
+
+/// The value that `text` holds, with nothing else but space.
+pub(crate) fn one_value(text: &[u8]) -> Result<Json<'_>, Cause> {
+    let text = &text[skip_space(text, 0)..];
+    let end = skip(text, 0, 0).map_err(|error| Cause::syntax(text, error.at, error.expected))?;
+    if skip_space(text, end) < text.len() {
+        return Err(Cause::whole("one record", "more text after it"));
+    }
+    Ok(Json::checked(&text[..end]))
 }

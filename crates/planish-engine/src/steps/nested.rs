@@ -7,6 +7,7 @@ use arrow_array::{Array, ArrayRef, BooleanArray, ListArray, MapArray, StructArra
 use arrow_schema::{ArrowError, DataType, Field, FieldRef, Fields};
 use arrow_select::nullif::nullif;
 
+/// A column, with its name and its marks.
 pub type Column = (Field, ArrayRef);
 
 /// A struct's fields, or the one column of a list's elements or a map's values.

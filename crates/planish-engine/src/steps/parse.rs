@@ -2,22 +2,18 @@
 
 use std::sync::Arc;
 
+use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
-use arrow_array::{RecordBatch, StructArray, UInt32Array};
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use arrow_select::take::take;
-use planish_decode::json::Json;
-use planish_decode::{Cause, Decoder, Rules};
-use planish_io::{Error, columns};
-use planish_schema::{Dynamic, Layout, Selection, did_you_mean};
+use arrow_schema::{DataType, Schema, SchemaRef};
+use planish_decode::{Cause, ColumnDecoder};
+use planish_io::{Error, columns, dynamic_as_text, text_schema};
+use planish_schema::did_you_mean;
 
-use super::failed;
 use crate::{Applied, Parse, Transform};
 
 pub struct Parser {
     column: usize,
-    layout: Layout,
-    rules: Rules,
+    decoder: ColumnDecoder,
     schema: SchemaRef,
 }
 
@@ -36,12 +32,10 @@ impl Parser {
                 "the column `{name}` cannot be parsed: it is not text"
             )));
         }
-        let layout =
-            Layout::new(step.typing.schema.clone(), &Selection::All).map_err(Error::usage)?;
-        Decoder::new(&layout, step.typing.rules).map_err(Error::usage)?;
-        let mut fields = input.fields().to_vec();
-        fields[column] = Arc::new(Field::new_struct(name, layout.root.fields(), true));
-        Ok(Self { column, layout, rules: step.typing.rules, schema: Arc::new(Schema::new(fields)) })
+        let decoder = ColumnDecoder::of_records((*step.typing.schema).clone(), step.typing.rules);
+        let (decoder, mut fields) = (decoder.map_err(Error::usage)?, input.fields().to_vec());
+        fields[column] = decoder.field(name).into();
+        Ok(Self { column, decoder, schema: Arc::new(Schema::new(fields)) })
     }
 }
 
@@ -51,23 +45,13 @@ impl Transform for Parser {
     }
 
     fn apply(&self, batch: &RecordBatch) -> Result<Applied, Cause> {
-        let field = batch.schema_ref().field(self.column);
-        let is_dynamic = Dynamic::of(field).is_some();
-        let mut decoder = Decoder::new(&self.layout, self.rules).map_err(failed)?;
-        let texts = batch.column(self.column).as_string::<i32>();
-        for text in texts.iter().flatten().map(str::as_bytes) {
-            let text = if is_dynamic { Json::checked(text).text() } else { text.into() };
-            decoder.push(&text).map_err(|cause| {
-                let path = [field.name(), &*cause.field].join(".");
-                Cause { field: path.trim_end_matches('.').to_owned(), ..cause }
-            })?;
-        }
-        let mut decoded = 0..;
-        let positions: UInt32Array =
-            texts.iter().map(|text| text.and_then(|_| decoded.next())).collect();
-        let records = StructArray::from(decoder.finish().map_err(failed)?);
+        let texts = batch.project(&[self.column])?;
+        let texts = dynamic_as_text(&texts, &text_schema(texts.schema_ref()))?;
         let mut columns = batch.columns().to_vec();
-        columns[self.column] = take(&records, &positions, None).map_err(failed)?;
-        columns::batch(&self.schema, columns, batch.num_rows()).map(Applied::from).map_err(failed)
+        columns[self.column] = self.decoder.decode(texts.column(0).as_string(), |_, cause| {
+            let path = [self.schema.field(self.column).name(), &*cause.field].join(".");
+            Err(Cause { field: path.trim_end_matches('.').to_owned(), ..cause })
+        })?;
+        Ok(columns::batch(&self.schema, columns, batch.num_rows())?.into())
     }
 }

@@ -7,9 +7,11 @@ mod parquet;
 mod spool;
 mod stored;
 
+use std::fmt::Debug;
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub use avro::{Blocks, avro_blocks, avro_schema};
@@ -39,6 +41,18 @@ enum Place {
     Memory(Bytes),
     /// A copy of a pipe, in a file that has no name.
     Spooled(Spool),
+    Generated(Arc<dyn Generator>),
+}
+
+/// Bytes that are made as they are read.
+trait Generator: Debug + Send + Sync {
+    fn start(&self) -> Box<dyn Read + Send>;
+}
+
+impl<T: Read + Clone + Debug + Send + Sync + 'static> Generator for T {
+    fn start(&self) -> Box<dyn Read + Send> {
+        Box::new(self.clone())
+    }
 }
 
 /// How far a job has got through its inputs, for another thread to watch or cancel.
@@ -99,6 +113,14 @@ impl Input {
         Ok(Self { name, size: Some(size), place: Place::Spooled(copy) })
     }
 
+    /// What a clone of `generator` gives, which is never held whole.
+    pub fn generated(
+        name: impl Into<String>,
+        generator: impl Read + Clone + Debug + Send + Sync + 'static,
+    ) -> Self {
+        Self { name: name.into(), size: None, place: Place::Generated(Arc::new(generator)) }
+    }
+
     /// What messages call it.
     pub fn name(&self) -> &str {
         &self.name
@@ -150,6 +172,7 @@ impl Input {
     fn stored_bytes<'a>(&self, progress: &'a Progress) -> io::Result<impl Read + Send + use<'a>> {
         let inner: Box<dyn Read + Send> = match &self.place {
             Place::Stdin => Box::new(io::stdin()),
+            Place::Generated(generator) => generator.start(),
             _ => self.seekable()?,
         };
         Ok(Counted { inner, progress })
@@ -162,7 +185,7 @@ impl Input {
 
     fn seekable(&self) -> io::Result<Box<dyn Seekable>> {
         Ok(match &self.place {
-            Place::Stdin => return Err(io::ErrorKind::NotSeekable.into()),
+            Place::Stdin | Place::Generated(_) => return Err(io::ErrorKind::NotSeekable.into()),
             Place::Path(path) => Box::new(File::open(path)?),
             Place::Remote(object) => Box::new(store::Reader::new(object.clone())),
             Place::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),

@@ -42,11 +42,22 @@ fn from_characters(text: &str, scalar: &Scalar) -> Option<String> {
         {
             Some(text.to_owned())
         }
-        Scalar::Decimal { scale, .. } if bytes.len() <= 16 => {
-            let sign = if bytes.first().is_some_and(|&first| first >= 0x80) { -1 } else { 0 };
-            let unscaled = bytes.iter().fold(sign, |sum: i128, &byte| sum << 8 | i128::from(byte));
-            Some(format!("{unscaled}e-{scale}"))
-        }
+        Scalar::Decimal { scale, .. } => decimal(&bytes, scale),
+        // The number of bytes, those bytes and the scale. Both numbers are doubled.
+        Scalar::BigDecimal => match &bytes[..] {
+            [length, digits @ .., scale @ ..0x80]
+                if usize::from(*length) == 2 * digits.len() && scale % 2 == 0 =>
+            {
+                decimal(digits, (scale / 2).into())
+            }
+            _ => None,
+        },
         _ => None,
     }
+}
+
+fn decimal(bytes: &[u8], scale: u32) -> Option<String> {
+    let sign = if bytes.first().is_some_and(|&first| first >= 0x80) { -1 } else { 0 };
+    let unscaled = bytes.iter().fold(sign, |sum: i128, &byte| sum << 8 | i128::from(byte));
+    (bytes.len() <= 16).then(|| format!("{unscaled}e-{scale}"))
 }

@@ -1,6 +1,7 @@
 //! planish's own functions. Each is a [`Function`], which [`Udf`] shows to DataFusion.
 
 mod elements;
+mod json;
 mod numbers;
 mod path;
 mod rank;
@@ -23,6 +24,7 @@ use datafusion::logical_expr::{
 use planish_decode::Cause;
 
 pub(crate) use elements::{Cardinality, Elements, One};
+pub(crate) use json::{FromJson, ToJson};
 pub(crate) use numbers::{Arithmetic, Numeric, OrderOfText, Summand, Total};
 pub(crate) use path::{PathCall, rpath_want};
 pub(crate) use rank::{Rank, Unrank, is_ranked};
@@ -87,7 +89,11 @@ impl<F: Function> Udf<F> {
 pub(crate) fn named() -> Vec<Arc<ScalarUDF>> {
     let paths = path::RPATHS
         .map(|(name, want)| ScalarUDF::from(Udf::new(path::VaryingPath { name, want })));
-    paths.into_iter().chain([Udf::new(Cardinality).into()]).map(Arc::new).collect()
+    paths
+        .into_iter()
+        .chain([Udf::new(Cardinality).into(), Udf::new(ToJson).into()])
+        .map(Arc::new)
+        .collect()
 }
 
 pub(crate) fn field_of(expr: &Expr, schema: &DFSchema) -> Result<FieldRef> {

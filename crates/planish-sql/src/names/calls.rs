@@ -11,7 +11,9 @@ use planish_schema::Path;
 use super::scope::missing;
 use super::{Outcome, Resolver, only_ident, standard};
 use crate::error::Mistake;
-use crate::functions::{self, Numeric, PathCall, Rank, Summand, Total, Unrank, rpath_want};
+use crate::functions::{
+    self, FromJson, Numeric, PathCall, Rank, Summand, Total, Unrank, rpath_want,
+};
 use crate::session::{self, Kind};
 
 /// The standard's names for DataFusion's functions.
@@ -136,6 +138,17 @@ impl Resolver<'_> {
                 })?;
                 given.truncate(1);
                 return Ok(Some(self.call(PathCall::rpath(parsed, want), given)));
+            }
+            ("from_json", [text, Expr::Value(ty)])
+                if let Some(spelt) = ty.value.clone().into_string() =>
+            {
+                let function =
+                    FromJson::new(&spelt).map_err(|cause| Mistake::at(ty.span().start, cause))?;
+                return Ok(Some(self.call(function, vec![text.clone()])));
+            }
+            ("from_json", _) => {
+                let cause = "from_json takes a text, and a type in quotes";
+                return Err(Mistake::at(ident.span.start, cause));
             }
             (_, [] | [_] | [_, _, _, ..]) if rpath_want(name).is_some() => {
                 return Err(Mistake::at(

@@ -126,7 +126,7 @@ impl Task {
         let mut source = Source {
             format: self.format.map_or_else(|| format_of(&inputs, usual), Ok)?,
             records: self.records.as_deref().map(str::parse).transpose()?,
-            typing: schema.map(|schema| Typing { schema, rules: self.rules }),
+            typing: schema.map(|schema| Typing { rules: self.rules.for_schema(&schema), schema }),
             max_record_size: self.max_record_size,
             ..Source::new(inputs)
         };
