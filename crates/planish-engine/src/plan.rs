@@ -105,6 +105,23 @@ impl Plan {
         }
         reached
     }
+
+    /// The stages of the merges that build something to be looked into.
+    pub fn lookups(&self) -> impl Iterator<Item = usize> {
+        (0..self.stages.len()).filter(|&stage| {
+            matches!(&self.stages[stage].operator, Operator::Merge(merge) if merge.is_lookup())
+        })
+    }
+
+    /// Whether rows of `stage` go into one of those, merged on the way or not.
+    pub fn feeds_lookup(&self, stage: usize) -> bool {
+        self.reach(stage).iter().any(|reached| match reached.operator {
+            Operator::Feed { merge, .. } => {
+                self.lookups().any(|lookup| lookup == merge) || self.feeds_lookup(merge)
+            }
+            _ => false,
+        })
+    }
 }
 
 struct Builder {
@@ -163,21 +180,39 @@ impl Builder {
 
     fn query(&mut self, query: &dyn Query, tables: &[Port]) -> Result<Port, Error> {
         let schemas: Vec<_> = tables.iter().map(|&table| self.schema(table)).collect();
-        let Compiled { feeds, merge } = query.compile(&schemas)?;
+        let sizes: Vec<_> = tables.iter().map(|&table| self.size(table)).collect();
+        let mut last = query.compile(&schemas, &sizes)?;
+        let mut parts = std::mem::take(&mut last.earlier);
+        parts.push(last);
         let mut add = |inputs, step| self.add(Work::Step(step), inputs, &mut std::iter::empty());
-        for unread in (0..tables.len()).filter(|&table| feeds.iter().all(|feed| feed.0 != table)) {
+        let is_read = |table| parts.iter().flat_map(|part| &part.feeds).any(|feed| feed.0 == table);
+        for unread in (0..tables.len()).filter(|&table| !is_read(table)) {
             add(vec![tables[unread]], Step::Limit { skip: 0, fetch: 0 })?;
         }
-        let mut ends = Vec::new();
-        for (table, steps) in feeds {
-            ends.push(
-                steps.into_iter().try_fold(tables[table], |port, step| add(vec![port], step))?,
-            );
+        let mut tables = tables.to_vec();
+        for Compiled { feeds, merge, .. } in parts {
+            let mut ends = Vec::new();
+            for (table, steps) in feeds {
+                ends.push(
+                    steps
+                        .into_iter()
+                        .try_fold(tables[table], |port, step| add(vec![port], step))?,
+                );
+            }
+            tables.push(match merge {
+                Some(merge) => add(ends, Step::Merge(merge))?,
+                None => ends[0],
+            });
         }
-        match merge {
-            Some(merge) => add(ends, Step::Merge(merge)),
-            None => Ok(ends[0]),
-        }
+        Ok(tables[tables.len() - 1])
+    }
+
+    /// How many bytes of input lie behind `port`. A pipe may hold any number.
+    fn size(&self, port: Port) -> u64 {
+        let Node { work, inputs, .. } = &self.plan.job.nodes[port.node];
+        let own = if let Work::Source(source) = work { &source.inputs[..] } else { &[] };
+        let own = own.iter().map(|input| input.size().unwrap_or(u64::MAX));
+        own.chain(inputs.iter().map(|&input| self.size(input))).fold(0, u64::saturating_add)
     }
 
     fn add(

@@ -18,16 +18,26 @@ pub trait Query: Debug + Display + Send + Sync {
         Selection::All
     }
 
-    /// Checks the query against `tables`, and says how it is run.
-    fn compile(&self, tables: &[SchemaRef]) -> Result<Compiled, Error>;
+    /// Checks the query against `tables`, and says how it is run. `sizes` has about how many
+    /// bytes of input lie behind each.
+    fn compile(&self, tables: &[SchemaRef], sizes: &[u64]) -> Result<Compiled, Error>;
 }
 
 /// A query as steps.
 pub struct Compiled {
+    /// Parts of it that others read as tables, numbered on from its own. They have no such parts.
+    pub earlier: Vec<Compiled>,
     /// For each reading of a table: the table's number, and what is done with its rows one by one.
     pub feeds: Vec<(usize, Vec<Step>)>,
     /// What is then done with the rows of all feeds. Without it, the one feed is the result.
     pub merge: Option<Arc<dyn Merge>>,
+}
+
+impl Compiled {
+    /// A query of one part.
+    pub fn new(feeds: Vec<(usize, Vec<Step>)>, merge: Option<Arc<dyn Merge>>) -> Self {
+        Self { earlier: Vec::new(), feeds, merge }
+    }
 }
 
 /// Work on each row, for any table that has the parts that it reads.
@@ -85,6 +95,12 @@ pub trait Merge: Debug + Display + Send + Sync {
 
     /// Whether it gives no row before its feeds have ended.
     fn is_blocking(&self) -> bool;
+
+    /// Whether it gives no rows, but builds what later steps look into. It ends before any source
+    /// that feeds no such merge is read, and before the feeds of any later merge end.
+    fn is_lookup(&self) -> bool {
+        false
+    }
 
     /// Starts it. Beyond `memory_limit` bytes, it keeps rows on disk.
     fn run(&self, feeds: Feeds, memory_limit: usize) -> Result<Merged, Error>;

@@ -95,7 +95,12 @@ impl Job {
         let (mut typings, mut notices) = (Vec::new(), Vec::new());
         for (node, source) in self.sources() {
             typings.push(match &source.typing {
-                Some(typing) => typing.clone(),
+                Some(typing) => source.feature_typing(
+                    typing,
+                    &self.settings,
+                    &selections[node],
+                    self.keeps_reference(),
+                )?,
                 None => {
                     let (inferred, _) = source.learn(
                         &self.settings,
@@ -117,9 +122,19 @@ impl Job {
         Ok(plan)
     }
 
+    /// Whether some output states the reference system of a column of geometry.
+    fn keeps_reference(&self) -> bool {
+        self.outputs().any(|output| output.format.keeps_reference())
+            || self.nodes.iter().any(|node| matches!(node.work, Work::Tap))
+    }
+
     fn make_repeatable(&mut self) -> Result<(), Error> {
+        let keeps_reference = self.keeps_reference();
         self.nodes.iter_mut().try_for_each(|node| match &mut node.work {
-            Work::Source(source) if source.typing.is_none() => {
+            Work::Source(source)
+                if source.typing.is_none()
+                    || (keeps_reference && source.format.features().is_some()) =>
+            {
                 source.make_repeatable(&self.settings)
             }
             _ => Ok(()),

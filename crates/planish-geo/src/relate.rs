@@ -47,7 +47,7 @@ impl Relation {
     }
 
     /// Whether it is one of the tests that only ask which points the two share.
-    pub(crate) fn is_topological(self) -> bool {
+    pub fn is_topological(self) -> bool {
         !matches!(self, Self::BoxesMeet | Self::Near(_))
     }
 

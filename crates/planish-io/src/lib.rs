@@ -7,6 +7,7 @@
 mod avro;
 pub mod columns;
 mod error;
+mod geoparquet;
 mod input;
 mod output;
 mod pipeline;

@@ -21,6 +21,7 @@ mod session;
 mod show;
 mod spatial;
 mod split;
+mod stages;
 mod statement;
 mod unnest;
 

@@ -12,7 +12,7 @@ use datafusion::execution::context::SessionConfig;
 use datafusion::execution::{SessionState, SessionStateBuilder, SessionStateDefaults};
 use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
 use datafusion::logical_expr::{
-    AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF,
+    AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableScan, TableSource, WindowUDF,
 };
 use datafusion::optimizer::{Optimizer, OptimizerRule};
 use datafusion::sql::planner::{ParserOptions, SqlToRel};
@@ -101,7 +101,14 @@ pub(crate) fn plan(
 /// A table of the query, by its number.
 pub(crate) struct Table {
     pub number: usize,
-    schema: SchemaRef,
+    pub schema: SchemaRef,
+}
+
+impl Table {
+    /// The number of the table that `scan` reads, unless it reads something else.
+    pub fn number_of(scan: &TableScan) -> Option<usize> {
+        (&*scan.source as &dyn std::any::Any).downcast_ref::<Self>().map(|table| table.number)
+    }
 }
 
 impl TableSource for Table {

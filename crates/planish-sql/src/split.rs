@@ -3,12 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, DFSchema, NullHandling, Result};
 use datafusion::logical_expr::{Expr, FetchType, LogicalPlan, SkipType, Unnest};
 use planish_engine::{Compiled, Flatten, Step};
-use planish_io::columns::usual_field;
 use planish_schema::Path;
 
 use crate::compute::{Filter, Project};
@@ -27,15 +26,11 @@ struct Chain {
     names: Vec<String>,
 }
 
-pub(crate) fn split(plan: LogicalPlan) -> Result<Compiled> {
-    let mut taken = HashSet::new();
-    let usual = |field: &Arc<Field>| {
-        usual_field(field).with_name(unused(field.name(), &mut taken)).with_nullable(true)
-    };
-    let result =
-        Arc::new(Schema::new(plan.schema().fields().iter().map(usual).collect::<Vec<_>>()));
-    if let Some(chain) = Chain::of(&plan)? {
-        return Ok(Compiled { feeds: vec![chain.finish(result)], merge: None });
+/// `plan` as steps whose rows have the columns of `result`. If it `is_held`, they end in a merge
+/// that keeps them until its feeds have ended.
+pub(crate) fn split(plan: LogicalPlan, result: SchemaRef, is_held: bool) -> Result<Compiled> {
+    if let Some(chain) = Chain::of(&plan)?.filter(|_| !is_held) {
+        return Ok(Compiled::new(vec![chain.finish(result)], None));
     }
     let mut feeds = Vec::new();
     let rest = plan.transform_down_with_subqueries(|plan| {
@@ -47,12 +42,17 @@ pub(crate) fn split(plan: LogicalPlan) -> Result<Compiled> {
             TreeNodeRecursion::Jump,
         ))
     })?;
-    let merge = MergePlan::new(rest.data, feeds.len(), result)?;
-    Ok(Compiled { feeds, merge: Some(Arc::new(merge)) })
+    let merge = MergePlan::new(rest.data, feeds.len(), result, is_held)?;
+    Ok(Compiled::new(feeds, Some(Arc::new(merge))))
+}
+
+/// The table that `plan` reads, if all of it can be steps.
+pub(crate) fn table_below(plan: &LogicalPlan) -> Result<Option<usize>> {
+    Ok(Chain::of(plan)?.map(|chain| chain.table))
 }
 
 /// Whether `expr` can be computed from its row alone.
-fn is_row_wise(expr: &Expr) -> bool {
+pub(crate) fn is_row_wise(expr: &Expr) -> bool {
     use Expr::*;
     let looks_elsewhere = |expr: &Expr| {
         Ok(matches!(
@@ -71,9 +71,7 @@ impl Chain {
     fn of(plan: &LogicalPlan) -> Result<Option<Self>> {
         let input = match plan {
             LogicalPlan::TableScan(scan) => {
-                let table = (&*scan.source as &dyn std::any::Any)
-                    .downcast_ref::<Table>()
-                    .map(|table| table.number);
+                let table = Table::number_of(scan);
                 let names = scan
                     .projected_schema
                     .fields()

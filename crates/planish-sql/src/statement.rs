@@ -14,7 +14,7 @@ use planish_io::Error;
 
 use crate::error::{Mistake, Place, offset};
 use crate::names::{self, Catalog, Outline};
-use crate::{session, split};
+use crate::{session, stages};
 
 /// How deep a statement's tree may be. It is cloned, planned and dropped by recursion.
 const MAX_DEPTH: usize = 1000;
@@ -218,12 +218,12 @@ impl Sql {
 }
 
 impl Query for Sql {
-    fn compile(&self, schemas: &[SchemaRef]) -> Result<Compiled, Error> {
+    fn compile(&self, schemas: &[SchemaRef], sizes: &[u64]) -> Result<Compiled, Error> {
         let compile = || {
             let (mut query, catalog) =
                 ((*self.query).clone(), Catalog { names: &self.names, schemas: Some(schemas) });
             let functions = names::resolve(&mut query, catalog)?.functions;
-            Ok(split::split(session::plan(query, catalog, &functions)?)?)
+            Ok(stages::compile(session::plan(query, catalog, &functions)?, sizes)?)
         };
         compile().map_err(|mistake: Mistake| mistake.marked(&self.script, |name| self.find(name)))
     }

@@ -10,7 +10,11 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 use planish_decode::json::{Json, Kind, write};
-use planish_schema::Dynamic;
+use planish_geo::Geometry;
+use planish_schema::{Dynamic, Reference};
+
+/// About how much of a geometry's WKT people are shown.
+const SHOWN_WKT: usize = 72;
 
 /// One column, with its type looked up once.
 pub struct Cells<'a> {
@@ -29,6 +33,7 @@ enum Values<'a> {
     Decimal(ScalarBuffer<i128>, usize),
     Dynamic(Strings<'a>, Dynamic),
     Binary(Strings<'a>),
+    Geometry(Strings<'a>),
     Date(ScalarBuffer<i32>),
     Time32(ScalarBuffer<i32>, u32),
     Time64(ScalarBuffer<i64>, u32),
@@ -128,7 +133,8 @@ impl<'a> Cells<'a> {
         fields.zip(batch.columns()).map(|(field, array)| Self::new(field, array, None)).collect()
     }
 
-    /// A column whose JSON keeps each dynamic value's own kind, for decoding it again.
+    /// A column whose JSON keeps each dynamic value's own kind and each geometry's bytes, for
+    /// decoding it again.
     pub fn exact(field: &Field, array: &'a dyn Array) -> io::Result<Self> {
         Self::new(field, array, Some(Dynamic::Declared))
     }
@@ -140,6 +146,11 @@ impl<'a> Cells<'a> {
         }
         let mut text = Vec::new();
         self.write_text(row, &mut text);
+        if matches!(self.values, Values::Geometry(_)) && text.len() > SHOWN_WKT {
+            let vertex_end = memchr::memrchr(b',', &text[..SHOWN_WKT]);
+            text.truncate(vertex_end.map_or(SHOWN_WKT, |comma| comma + 2));
+            text.extend_from_slice("…".as_bytes());
+        }
         planish_schema::printable(&String::from_utf8_lossy(&text)).into_owned()
     }
 
@@ -193,7 +204,9 @@ impl<'a> Cells<'a> {
             }
             DataType::Binary => {
                 let array = array.as_binary::<i32>();
-                Values::Binary(Strings { offsets: array.value_offsets(), data: array.value_data() })
+                let strings = Strings { offsets: array.value_offsets(), data: array.value_data() };
+                let is_wkt = dynamic.is_none() && Reference::of(field).is_some();
+                if is_wkt { Values::Geometry(strings) } else { Values::Binary(strings) }
             }
             DataType::Struct(fields) => {
                 Values::Struct(Members::with(fields, array.as_struct().columns(), dynamic)?)
@@ -226,7 +239,10 @@ impl<'a> Cells<'a> {
 
     /// Whether the values are users' own text, which may hold anything.
     pub(super) fn is_free_text(&self) -> bool {
-        matches!(self.values, Values::Text(_) | Values::Dynamic(..) | Values::Binary(_))
+        matches!(
+            self.values,
+            Values::Text(_) | Values::Dynamic(..) | Values::Binary(_) | Values::Geometry(_)
+        )
     }
 
     /// Whether the values are written as JSON even in text.
@@ -249,6 +265,10 @@ impl<'a> Cells<'a> {
             Values::Float64(values) => write::float(values[row], out),
             Values::Decimal(values, scale) => write::decimal(values[row], *scale, out),
             Values::Binary(strings) => write::base64(strings.get(row), out),
+            Values::Geometry(strings) => match Geometry::from_bytes(strings.get(row)) {
+                Ok(geometry) => geometry.write_wkt(out),
+                Err(_) => write::base64(strings.get(row), out),
+            },
             Values::Date(days) => write::date(days[row].into(), out),
             Values::Time32(values, digits) => write::time(values[row].into(), *digits, out),
             Values::Time64(values, digits) => write::time(values[row], *digits, out),

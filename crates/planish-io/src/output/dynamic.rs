@@ -1,4 +1,4 @@
-//! Dynamic columns as plain text, for outputs whose columns have one type.
+//! Dynamic columns as plain text and geometries as WKB, for outputs whose columns have one type.
 
 use std::sync::Arc;
 
@@ -7,9 +7,12 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, StringArray, make_array};
 use arrow_schema::{ArrowError, DataType, Field, FieldRef, Schema, SchemaRef};
 use planish_decode::json::Json;
-use planish_schema::Dynamic;
+use planish_schema::{Dynamic, Reference};
 
-/// `schema` as outputs have it: with text for each dynamic column, and none of the engine's marks.
+use crate::geoparquet;
+
+/// `schema` as outputs have it: with text for each dynamic column, GeoArrow's WKB for each of
+/// geometry, and none of the engine's marks.
 pub fn text_schema(schema: &Schema) -> SchemaRef {
     Arc::new(Schema::new(schema.fields().iter().map(text_field).collect::<Vec<_>>()))
 }
@@ -19,6 +22,9 @@ fn text_field(field: &FieldRef) -> FieldRef {
         DataType::Struct(fields) => DataType::Struct(fields.iter().map(text_field).collect()),
         DataType::List(element) => DataType::List(text_field(element)),
         DataType::Map(entry, sorted) => DataType::Map(text_field(entry), *sorted),
+        _ if let Some(reference) = Reference::of(field) => {
+            return Arc::new(geoparquet::wkb_field(field, &reference));
+        }
         _ if field.metadata().is_empty() => return field.clone(),
         other => other.clone(),
     };
@@ -35,6 +41,9 @@ pub fn dynamic_as_text(batch: &RecordBatch, schema: &SchemaRef) -> Result<Record
 fn convert(array: &ArrayRef, from: &FieldRef, to: &FieldRef) -> Result<ArrayRef, ArrowError> {
     if from == to {
         return Ok(array.clone());
+    }
+    if Reference::of(from).is_some() {
+        return geoparquet::to_wkb(array, |_| {});
     }
     if Dynamic::of(from).is_some() {
         let json = array.as_string::<i32>();

@@ -4,6 +4,7 @@ mod avro;
 mod cells;
 mod csv;
 mod dynamic;
+mod features;
 mod folder;
 mod ipc;
 mod json;
@@ -21,6 +22,7 @@ use std::str::FromStr;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use parking_lot::Mutex;
+use planish_geo::Dialect;
 
 pub use cells::Cells;
 pub use dynamic::{dynamic_as_text, text_schema};
@@ -55,6 +57,14 @@ pub enum Format {
     Arrow,
     /// An Avro container file, with Snappy.
     Avro,
+    /// One document of Esri JSON, with a feature for each row.
+    Esri,
+    /// One feature collection of GeoJSON.
+    GeoJson,
+    /// A feature on each line, as the Esri JSON SerDe writes them.
+    UnenclosedEsri,
+    /// The same, as the GeoJSON SerDe does.
+    UnenclosedGeoJson,
     /// Aligned columns for people to read.
     Table,
     /// Bad records as they stood in the input, or the lines of one text column.
@@ -78,13 +88,17 @@ pub struct Options {
 
 impl Format {
     /// Each format with its name and its files' extensions.
-    const ALL: [(Self, &str, &[&str]); 7] = [
+    const ALL: [(Self, &str, &[&str]); 11] = [
         (Self::Ndjson, "ndjson", &["ndjson", "jsonl"]),
         (Self::Json, "json", &["json"]),
         (Self::Csv, "csv", &["csv"]),
         (Self::Parquet, "parquet", &["parquet", "pq"]),
         (Self::Arrow, "arrow", &["arrow", "feather", "ipc"]),
         (Self::Avro, "avro", &["avro"]),
+        (Self::Esri, "esri", &["esrijson"]),
+        (Self::GeoJson, "geojson", &["geojson"]),
+        (Self::UnenclosedEsri, "esri-unenclosed", &[]),
+        (Self::UnenclosedGeoJson, "geojson-unenclosed", &[]),
         (Self::Table, "table", &["txt"]),
     ];
 
@@ -117,6 +131,11 @@ impl Format {
         matches!(self, Self::Ndjson | Self::Json)
     }
 
+    /// Whether it states the reference system of a column of geometry.
+    pub fn keeps_reference(self) -> bool {
+        matches!(self, Self::Parquet | Self::Arrow | Self::Esri | Self::GeoJson)
+    }
+
     /// Whether it is no text, and so not fit for a terminal.
     pub fn is_binary(self) -> bool {
         matches!(self, Self::Parquet | Self::Arrow | Self::Avro)
@@ -139,6 +158,14 @@ impl Format {
             Self::Parquet => Staged::start(name, parquet::start(out, schema)),
             Self::Arrow => Staged::start(name, ipc::start(out, schema)),
             Self::Avro => Staged::start(name, avro::start(out, schema)),
+            Self::Esri | Self::UnenclosedEsri => Staged::start(
+                name,
+                Ok(features::start(out, schema, Dialect::Esri, self == Self::Esri)),
+            ),
+            Self::GeoJson | Self::UnenclosedGeoJson => Staged::start(
+                name,
+                Ok(features::start(out, schema, Dialect::GeoJson, self == Self::GeoJson)),
+            ),
             Self::Table => Staged::start(name, table::start(out, schema, target.terminal_width())),
             Self::Raw => Staged::start(name, Ok((raw::RawEncoder, out))),
         }?;

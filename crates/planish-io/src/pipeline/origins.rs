@@ -8,7 +8,7 @@ use std::cell::Cell;
 use planish_decode::{Cause, Fault, Findings};
 
 use super::chunk::{Chunk, Piece, Place};
-use crate::{BadRecord, Error, Input, Position, Reject};
+use crate::{BadRecord, Error, Input, Position, Reject, Stopped};
 
 /// The source of the records that a worker is about to take.
 pub struct Origins<'a> {
@@ -27,6 +27,17 @@ impl<'a> Origins<'a> {
     /// The records that were bad when they were read, in order.
     pub fn faults(&self) -> &[Fault] {
         &self.findings.faults
+    }
+
+    /// Stops at the first of them, unless `lenient`.
+    pub fn check(&self, lenient: bool) -> Result<(), Stopped> {
+        let first = self.faults().first().filter(|_| !lenient);
+        first.map_or(Ok(()), |fault| Err(self.error(fault, true).into()))
+    }
+
+    /// The members of documents that tell of their features, as they stand in the input.
+    pub fn headings(&self) -> Vec<&[u8]> {
+        self.findings.headings.iter().map(|member| &self.chunk.buffer[member.clone()]).collect()
     }
 
     /// The fault of the good record `row`, which a later step has found wanting.

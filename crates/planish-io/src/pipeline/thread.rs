@@ -105,12 +105,13 @@ fn process<'a>(
         if let Some(fault) = findings.faults.pop_if(|_| halt == Halt::Refused) {
             failure = Some(Origins::new(shared.scan.inputs, chunk, findings).error(&fault, false));
         }
-        if !findings.spans.is_empty() || !findings.faults.is_empty() {
+        if findings.spans.len() + findings.faults.len() + findings.headings.len() > 0 {
             let largest = findings.spans.iter().map(|span| span.range().len()).max();
             shared.record_size.store(largest.unwrap_or(0), Relaxed);
             worker.take(&Origins::new(shared.scan.inputs, chunk, findings), outlet)?;
             findings.spans.clear();
             findings.faults.clear();
+            findings.headings.clear();
         }
         if halt != Halt::Full || findings.count == count {
             assert_eq!(findings.count, count, "where records end depends on syntax alone");

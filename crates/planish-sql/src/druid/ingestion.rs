@@ -158,7 +158,7 @@ impl Query for Ingest {
         self.reads.clone()
     }
 
-    fn compile(&self, tables: &[SchemaRef]) -> Result<Compiled, Error> {
+    fn compile(&self, tables: &[SchemaRef], _: &[u64]) -> Result<Compiled, Error> {
         let scope = Scope::new(&self.spec, tables[0].fields());
         let parts = self.spec.parts(&scope).map_err(Error::usage)?;
         let open =
@@ -185,7 +185,7 @@ impl Query for Ingest {
         }
         let merge = self.spec.rolls_up.then(|| rollup::plan(&rows, keys, &self.spec.metrics));
         let merge = merge.transpose().map_err(failure)?.map(|merge| Arc::new(merge) as _);
-        Ok(Compiled { feeds: vec![(0, steps)], merge })
+        Ok(Compiled::new(vec![(0, steps)], merge))
     }
 }
 

@@ -45,7 +45,7 @@ pub(super) fn plan(rows: &SchemaRef, keys: usize, metrics: &[Metric]) -> Result<
     let groups = Aggregate::try_new(feed.into(), (0..keys).map(column).collect(), aggregates)?;
     let plan = Projection::try_new(results, LogicalPlan::Aggregate(groups).into())?;
     let schema = Schema::new(rows.fields()[..width].to_vec());
-    MergePlan::new(LogicalPlan::Projection(plan), 1, schema.into())
+    MergePlan::new(LogicalPlan::Projection(plan), 1, schema.into(), false)
 }
 
 /// A sum that was made in a wider type, as a long.

@@ -45,8 +45,9 @@ pub(crate) struct MergePlan {
 }
 
 impl MergePlan {
-    pub fn new(plan: LogicalPlan, feeds: usize, schema: SchemaRef) -> Result<Self> {
-        let mut is_spooled = feeds > 1;
+    /// If it `is_held`, no row comes out before the feeds have ended.
+    pub fn new(plan: LogicalPlan, feeds: usize, schema: SchemaRef, is_held: bool) -> Result<Self> {
+        let mut is_spooled = is_held || feeds > 1;
         plan.apply_with_subqueries(|plan| {
             is_spooled |= matches!(plan, LogicalPlan::RecursiveQuery(_) | LogicalPlan::Join(_));
             Ok(TreeNodeRecursion::Continue)

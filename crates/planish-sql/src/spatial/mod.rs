@@ -7,6 +7,8 @@ mod aggregate;
 mod arguments;
 mod bodies;
 mod call;
+pub(crate) mod join;
+mod lookup;
 mod table;
 
 use std::sync::Arc;

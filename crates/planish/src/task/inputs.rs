@@ -39,10 +39,10 @@ pub(super) fn format_of(inputs: &[Input], usual: InputFormat) -> Result<InputFor
             Some("csv" | "tsv") => InputFormat::Csv,
             Some("parquet" | "pq") => InputFormat::Parquet,
             Some("avro") => InputFormat::Avro,
-            Some(other @ ("geojson" | "arrow")) => {
-                return Err(Error::usage(format!(
-                    "{name}: .{other} input is not supported; --format json reads it as plain JSON"
-                )));
+            Some("geojson" | "geojsonl" | "geojsons") => InputFormat::GeoJson,
+            Some("esrijson") => InputFormat::Esri,
+            Some("arrow") => {
+                return Err(Error::usage(format!("{name}: .arrow input is not supported")));
             }
             Some("json" | "ndjson" | "jsonl") => InputFormat::Json,
             _ => usual,

@@ -1,10 +1,13 @@
 //! Where records come from, and how their type is settled.
 
+mod features;
+
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use planish_decode::{CsvDialect, Framer, Inferrer, Records, Rules};
+use planish_geo::Dialect;
 use planish_io::{
     Error, Input, Origins, Outlet, Scan, Stopped, Worker, avro_schema, parquet_fields,
 };
@@ -44,6 +47,10 @@ pub enum InputFormat {
     /// Objects: one a line, concatenated, indented or in an array.
     #[default]
     Json,
+    /// Features of Esri JSON, enclosed in documents or not.
+    Esri,
+    /// The same of GeoJSON.
+    GeoJson,
     /// Rows under a header, with commas, semicolons, tabs or bars between the cells.
     Csv,
     /// Parquet.
@@ -76,12 +83,23 @@ impl InputFormat {
     /// What users call the formats.
     pub const NAMES: &[(&str, Self)] = &[
         ("json", Self::Json),
+        ("esri", Self::Esri),
+        ("geojson", Self::GeoJson),
         ("csv", Self::Csv),
         ("tsv", Self::Csv),
         ("parquet", Self::Parquet),
         ("avro", Self::Avro),
         ("thrift", Self::Thrift),
     ];
+
+    /// The kind of features that its records are, if they are.
+    pub fn features(self) -> Option<Dialect> {
+        match self {
+            Self::Esri => Some(Dialect::Esri),
+            Self::GeoJson => Some(Dialect::GeoJson),
+            _ => None,
+        }
+    }
 
     /// Whether a file stores the type of its records.
     pub fn has_own_type(self) -> bool {
@@ -102,6 +120,8 @@ impl fmt::Display for InputFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Json => "JSON",
+            Self::Esri => "Esri JSON",
+            Self::GeoJson => "GeoJSON",
             Self::Csv => "CSV",
             Self::Parquet => "Parquet",
             Self::Avro => "Avro",
@@ -164,6 +184,9 @@ impl Source {
             _ if records.is_some() => {
                 Err(Error::usage(format!("{format} has no path to its records")))
             }
+_ if let Some(dialect) = format.features() => {
+ Ok(Framer::features(dialect, *max_record_size, lenient))
+}
             _ if format.has_own_type() && typing.is_some() => {
 Err(Error::usage(format!("{format} has its own type, which only a later step can change")))
             }
@@ -210,6 +233,9 @@ _ if let Some(dialect) = &self.csv => Ok(Framer::stated_csv(dialect.clone(), *ma
             };
             return Ok((Inferred { schema, notices: Vec::new() }, true));
         }
+        if let Some(dialect) = self.format.features() {
+            return Ok((self.learn_features(dialect, settings, lenient, selection)?, true));
+        }
         let (framer, selection) = (self.framer(lenient)?, Arc::new(selection.clone()));
         if let (InputFormat::Thrift, Some(typing)) = (self.format, &self.typing) {
             return Ok((Inferred { schema: typing.schema.clone(), notices: Vec::new() }, true));
@@ -233,11 +259,16 @@ _ if let Some(dialect) = &self.csv => Ok(Framer::stated_csv(dialect.clone(), *ma
                 .map(|field| &mut field.slot.ty);
             types.filter(|ty| **ty == Type::Any).for_each(|ty| *ty = Type::Scalar(Scalar::Text));
         }
-        let notice =
-            |path| format!("`{path}` has over 1,000 distinct keys, so it is one column, a map");
-        let notices = maps.into_iter().map(notice).collect();
+        let notices = map_notices(maps).collect();
         Ok((Inferred { schema: schema.into(), notices }, is_complete))
     }
+}
+
+/// What the user is told of the objects at `paths`, which became maps.
+fn map_notices(paths: Vec<String>) -> impl Iterator<Item = String> {
+    let notice =
+        |path| format!("`{path}` has over 1,000 distinct keys, so it is one column, a map");
+    paths.into_iter().map(notice)
 }
 
 struct Learner {
@@ -252,9 +283,6 @@ impl Worker<'_> for Learner {
 
     fn take(&mut self, origins: &Origins, outlet: &Outlet) -> Result<(), Stopped> {
         self.inferrer.settle(outlet.chunk()).map_err(Error::Limit)?;
-        match origins.faults().first() {
-            Some(fault) if !self.lenient => Err(origins.error(fault, true).into()),
-            _ => Ok(()),
-        }
+        origins.check(self.lenient)
     }
 }
