@@ -54,7 +54,6 @@ fn process<'a>(
     findings: &mut Findings,
     outlet: &Outlet<'_, 'a>,
 ) -> Result<(), Stopped> {
-    shared.scan.progress.check()?;
     let framer = shared.scan.framer;
     findings.restart();
     let opening = chunk.pieces.first().map_or(Opening::Unknown, |first| first.opening);
@@ -69,6 +68,8 @@ fn process<'a>(
     });
 
     let mut baton = shared.relay.take(chunk.number).ok_or(Stopped::Overtaken)?;
+    // Only in its turn: an error that ended the relay before an earlier chunk's would never be delivered.
+    shared.scan.progress.check()?;
     let Some(first) = chunk.pieces.first() else {
         return Err(chunk.error.take().map_or(Stopped::Overtaken, Stopped::Failed));
     };
