@@ -8,6 +8,8 @@ mod default;
 mod logical;
 mod parse;
 mod print;
+mod wire;
 
 pub use parse::parse;
 pub use print::print;
+pub use wire::{Encoding, Wire, WireRecord, Writer};

@@ -8,10 +8,10 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{default, logical};
+use super::{Encoding, Wire, WireRecord, Writer, default, logical};
 use crate::limits::MAX_DEPTH;
 use crate::{
-    Enum, Fallback, Field, Record, RecordId, Scalar, Schema, SchemaError, Slot, Type, did_you_mean,
+    Enum, Fallback, Field, Record, RecordId, Scalar, Schema, SchemaError, Type, did_you_mean,
 };
 
 type Object = Map<String, Value>;
@@ -23,20 +23,31 @@ pub fn parse(text: &str, type_name: Option<&str>) -> Result<Schema, SchemaError>
     let mut parser = Parser::default();
     let mut outermost = Type::Any;
     for definition in json.as_array().map_or(std::slice::from_ref(&json), Vec::as_slice) {
-        match parser.slot(definition, "")?.ty {
+        match parser.wire(definition, "")?.slot().ty {
             Type::Scalar(Scalar::Null) => {}
             Type::List(element) => outermost = element.ty,
             ty => outermost = ty,
         }
     }
     let root = match type_name {
-        Some(name) => parser.lookup(name, "")?,
+        Some(name) => parser.lookup(name, "")?.slot().ty,
         None => outermost,
     };
     let Type::Record(root) = root else {
         return Err(parser.invalid(format!("the data must be described by a record, not {root}")));
     };
-    Ok(Schema::new(parser.finish(), root))
+    Ok(parser.finish(root))
+}
+
+impl Writer {
+    /// Reads the schema of some binary data, which must be a record.
+    pub fn parse(text: &str) -> Result<Self, SchemaError> {
+        let mut parser = Parser::default();
+        let Wire::Record(root) = parser.wire(&read_json(text)?, "")? else {
+            return Err(parser.invalid("the data must be described by a record"));
+        };
+        Ok(Self { schema: parser.finish(root).into(), records: parser.wires })
+    }
 }
 
 fn read_json(text: &str) -> Result<Value, SchemaError> {
@@ -67,8 +78,9 @@ fn read_json(text: &str) -> Result<Value, SchemaError> {
 #[derive(Default)]
 struct Parser {
     records: Vec<Record>,
+    wires: Vec<WireRecord>,
     /// Named types, by full name.
-    named: HashMap<String, Type>,
+    named: HashMap<String, Wire>,
     /// The names of the fields being read, for messages.
     trail: Vec<String>,
 }
@@ -82,35 +94,27 @@ impl Parser {
         SchemaError::Invalid { place, cause: cause.into() }
     }
 
-    fn slot(&mut self, json: &Value, namespace: &str) -> Result<Slot, SchemaError> {
-        let mut branches = Vec::new();
-        let mut nullable = false;
-        for branch in json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice) {
-            let slot = match branch {
-                Value::String(name) => required(self.lookup(name, namespace)?),
-                Value::Object(object) => self.definition(object, namespace)?,
-                Value::Array(_) => return Err(self.invalid("a union cannot hold another union")),
-                other => return Err(self.invalid(format!("expected a type, found {other}"))),
-            };
-            nullable |= slot.nullable;
-            match slot.ty {
-                Type::Scalar(Scalar::Null) => nullable = true,
-                Type::Union(inner) => branches.extend(inner),
-                ty => branches.push(ty),
+    fn wire(&mut self, json: &Value, namespace: &str) -> Result<Wire, SchemaError> {
+        match json {
+            Value::String(name) => self.lookup(name, namespace),
+            Value::Object(object) => self.definition(object, namespace),
+            Value::Array(branches) if branches.is_empty() => {
+                Err(self.invalid("a union needs at least one branch"))
             }
+            Value::Array(branches) if branches.iter().any(Value::is_array) => {
+                Err(self.invalid("a union cannot hold another union"))
+            }
+            Value::Array(branches) => {
+                let branches = branches.iter().map(|branch| self.wire(branch, namespace));
+                branches.collect::<Result<_, _>>().map(Wire::Union)
+            }
+            other => Err(self.invalid(format!("expected a type, found {other}"))),
         }
-        let ty = match branches.len() {
-            0 if nullable => Type::Scalar(Scalar::Null),
-            0 => return Err(self.invalid("a union needs at least one branch")),
-            1 => branches.remove(0),
-            _ => Type::Union(branches),
-        };
-        Ok(Slot::new(ty, nullable))
     }
 
-    fn lookup(&self, name: &str, namespace: &str) -> Result<Type, SchemaError> {
+    fn lookup(&self, name: &str, namespace: &str) -> Result<Wire, SchemaError> {
         if let Some(ty) = logical::primitive(name, None) {
-            return Ok(ty);
+            return Ok(Wire::of(ty));
         }
         let exact = self.named.get(&full_name(name, namespace)).or_else(|| self.named.get(name));
         if let Some(ty) = exact {
@@ -131,21 +135,21 @@ impl Parser {
         }
     }
 
-    fn definition(&mut self, object: &Object, namespace: &str) -> Result<Slot, SchemaError> {
+    fn definition(&mut self, object: &Object, namespace: &str) -> Result<Wire, SchemaError> {
         let logical_type = object.get("logicalType").and_then(Value::as_str);
         let kind = match self.attribute(object, "type")? {
             Value::String(kind) => kind.as_str(),
-            nested => return self.slot(nested, namespace),
+            nested => return self.wire(nested, namespace),
         };
-        let ty = match kind {
+        Ok(match kind {
             "record" | "error" => self.record(object, namespace)?,
-            "array" => Type::List(self.slot(self.attribute(object, "items")?, namespace)?.into()),
-            "map" => Type::Map(self.slot(self.attribute(object, "values")?, namespace)?.into()),
+            "array" => Wire::Array(self.wire(self.attribute(object, "items")?, namespace)?.into()),
+            "map" => Wire::Map(self.wire(self.attribute(object, "values")?, namespace)?.into()),
             "enum" => {
                 let name = self.name(object, namespace)?;
                 let symbols = self.strings(self.attribute(object, "symbols")?, "symbols")?;
                 let names = Arc::new(Enum { name: name.clone(), symbols });
-                self.define(name, Type::Scalar(Scalar::Enum(names)))?
+                self.define(name, Wire::Leaf(Encoding::Varint, Scalar::Enum(names)))?
             }
             "fixed" => {
                 let size = self.count(object, "size")? as usize;
@@ -154,22 +158,27 @@ impl Parser {
                     Some("uuid") if size == 16 => Scalar::Uuid,
                     _ => Scalar::Fixed(size),
                 };
-                self.define(self.name(object, namespace)?, Type::Scalar(scalar))?
+                self.define(
+                    self.name(object, namespace)?,
+                    Wire::Leaf(Encoding::Fixed(size), scalar),
+                )?
             }
-            "bytes" if logical_type == Some("decimal") => Type::Scalar(self.decimal(object)?),
+            "bytes" if logical_type == Some("decimal") => {
+                Wire::Leaf(Encoding::Sized, self.decimal(object)?)
+            }
             _ => match logical::primitive(kind, logical_type) {
-                Some(ty) => ty,
+                Some(ty) => Wire::of(ty),
                 None => self.lookup(kind, namespace)?,
             },
-        };
-        Ok(required(ty))
+        })
     }
 
-    fn record(&mut self, object: &Object, namespace: &str) -> Result<Type, SchemaError> {
+    fn record(&mut self, object: &Object, namespace: &str) -> Result<Wire, SchemaError> {
         let name = self.name(object, namespace)?;
         let id = RecordId(self.records.len());
         self.records.push(Record { name: Some(name.clone()), fields: Vec::new() });
-        self.define(name.clone(), Type::Record(id))?;
+        self.wires.push(WireRecord::default());
+        self.define(name.clone(), Wire::Record(id))?;
 
         let namespace = name.rsplit_once('.').map_or("", |(namespace, _)| namespace);
         let Value::Array(fields) = self.attribute(object, "fields")? else {
@@ -177,23 +186,27 @@ impl Parser {
         };
         let mut names = HashSet::new();
         for field in fields {
-            let field = self.field(field, namespace)?;
+            let (field, wire) = self.field(field, namespace)?;
             if !names.insert(field.name.clone()) {
                 return Err(self.invalid(format!("`{name}` has two fields named `{}`", field.name)));
             }
             self.records[id.0].fields.push(field);
+            self.wires[id.0].fields.push(wire);
         }
-        Ok(Type::Record(id))
+        self.wires[id.0].is_empty =
+            self.wires[id.0].fields.iter().all(|wire| wire.is_empty(&self.wires));
+        Ok(Wire::Record(id))
     }
 
-    fn field(&mut self, json: &Value, namespace: &str) -> Result<Field, SchemaError> {
+    fn field(&mut self, json: &Value, namespace: &str) -> Result<(Field, Wire), SchemaError> {
         let Value::Object(object) = json else {
             return Err(self.invalid(format!("expected a field, found {json}")));
         };
         let declared = self.string(object, "name")?;
         let name = object.get("key").and_then(Value::as_str).unwrap_or(declared);
         self.trail.push(name.to_owned());
-        let mut field = Field::new(name, self.slot(self.attribute(object, "type")?, namespace)?);
+        let wire = self.wire(self.attribute(object, "type")?, namespace)?;
+        let mut field = Field::new(name, wire.slot());
         if let Some(aliases) = object.get("aliases") {
             field.aliases = self.strings(aliases, "aliases")?;
             field.aliases.retain(|alias| alias != name);
@@ -201,18 +214,18 @@ impl Parser {
         field.default =
             object.get("default").map(|avro| Fallback { json: String::new(), avro: avro.clone() });
         self.trail.pop();
-        Ok(field)
+        Ok((field, wire))
     }
 
     /// Respells the defaults, which needs every record to be complete.
-    fn finish(self) -> Vec<Record> {
+    fn finish(&self, root: RecordId) -> Schema {
         let mut records = self.records.clone();
         for field in records.iter_mut().flat_map(|record| &mut record.fields) {
             if let Some(fallback) = &mut field.default {
                 fallback.json = default::to_input(&fallback.avro, &field.slot.ty, &self.records);
             }
         }
-        records
+        Schema::new(records, root)
     }
 
     fn decimal(&self, object: &Object) -> Result<Scalar, SchemaError> {
@@ -231,12 +244,12 @@ impl Parser {
         Ok(full_name(self.string(object, "name")?, namespace))
     }
 
-    fn define(&mut self, name: String, ty: Type) -> Result<Type, SchemaError> {
+    fn define(&mut self, name: String, wire: Wire) -> Result<Wire, SchemaError> {
         if self.named.contains_key(&name) {
             return Err(self.invalid(format!("the type `{name}` is defined twice")));
         }
-        self.named.insert(name, ty.clone());
-        Ok(ty)
+        self.named.insert(name, wire.clone());
+        Ok(wire)
     }
 
     fn attribute<'a>(&self, object: &'a Object, key: &str) -> Result<&'a Value, SchemaError> {
@@ -257,10 +270,6 @@ impl Parser {
         Vec::deserialize(json)
             .map_err(|_| self.invalid(format!("`{key}` must be an array of strings")))
     }
-}
-
-fn required(ty: Type) -> Slot {
-    Slot::new(ty, false)
 }
 
 fn full_name(name: &str, namespace: &str) -> String {
