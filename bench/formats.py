@@ -164,9 +164,8 @@ JOBS: dict[str, Callable[[Task, str], Race]] = {
 }
 
 
-def compare(name: str, task: Task, args: argparse.Namespace) -> bool:
+def judge(name: str, race: Race, args: argparse.Namespace) -> bool:
     """Print one job's figures and return whether they are good enough."""
-    race = JOBS[name](task, args.planish)
     ours, theirs = [], []
     for _ in range(args.runs):
         # As in bench.py, no engine pays for removing an earlier output.
@@ -195,7 +194,7 @@ def main() -> None:
     CACHE.mkdir(exist_ok=True)
     task = task_for("query-inferred", "planish", args)
     generate(task, args.mb, args.seed)
-    outcomes = [compare(name, task, args) for name in args.names or JOBS]
+    outcomes = [judge(name, JOBS[name](task, args.planish), args) for name in args.names or JOBS]
     sys.exit(not all(outcomes))
 
 
