@@ -128,6 +128,9 @@ impl Rules {
         ..Self::STRICT
     };
 
+    /// The cells of Hive's delimited text, and the values in its partitions' folder names.
+    pub const DELIMITED: Self = Self { parse_text: true, trim_text: true, ..Self::ESRI };
+
     /// For an inferred schema: a record is taken only if inference would learn nothing from it.
     pub const INFERRED: Self =
         Self { floats: Floats::Inferred, extra_fields: false, ..Self::STRICT };

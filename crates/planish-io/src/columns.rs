@@ -119,3 +119,46 @@ pub fn fit_struct(from: &StructArray, to: &Fields) -> Result<StructArray, ArrowE
     let columns = to.iter().enumerate().map(column).collect::<Result<_, _>>()?;
     StructArray::try_new_with_length(to.clone(), columns, from.nulls().cloned(), from.len())
 }
+
+/// `array` as a `to`, which has the same containers. A struct's fields go by position, and `leaf`
+/// converts the rest.
+pub fn by_position<E: From<ArrowError>>(
+    array: &ArrayRef,
+    to: &DataType,
+    leaf: &impl Fn(&ArrayRef, &DataType) -> Result<ArrayRef, E>,
+) -> Result<ArrayRef, E> {
+    if array.data_type() != to && array.logical_null_count() == array.len() {
+        return Ok(new_null_array(to, array.len()));
+    }
+    let array =
+        fit(array, usual_field(&Field::new("", array.data_type().clone(), true)).data_type())?;
+    let nulls = array.nulls().cloned();
+    Ok(match to {
+        _ if array.data_type() == to => array,
+        DataType::List(element) => {
+            let list = array.as_list::<i32>();
+            let elements = by_position(list.values(), element.data_type(), leaf)?;
+            Arc::new(ListArray::try_new(element.clone(), list.offsets().clone(), elements, nulls)?)
+        }
+        DataType::Map(entry, _) => {
+            let (map, entries): (_, ArrayRef) =
+                (array.as_map(), Arc::new(array.as_map().entries().clone()));
+            let entries = by_position(&entries, entry.data_type(), leaf)?.as_struct().clone();
+            Arc::new(MapArray::try_new(
+                entry.clone(),
+                map.offsets().clone(),
+                entries,
+                nulls,
+                false,
+            )?)
+        }
+        DataType::Struct(fields) => {
+            let columns = array.as_struct().columns().iter().zip(fields);
+            let columns =
+                columns.map(|(column, field)| by_position(column, field.data_type(), leaf));
+            let columns = columns.collect::<Result<_, _>>()?;
+            Arc::new(StructArray::try_new_with_length(fields.clone(), columns, nulls, array.len())?)
+        }
+        _ => leaf(&array, to)?,
+    })
+}

@@ -103,6 +103,7 @@ impl<'a> Format<'a> {
             columns: (!has_header).then_some(columns),
             list_separator: list_separator.unwrap_or("\u{1}").to_owned(),
             has_numbers: part.at("tryParseNumbers").flag(false)?,
+            hive: None,
         })
     }
 

@@ -32,6 +32,7 @@ use planish_schema::{Dynamic, Path, PathError, is_always_null, list_of};
 
 pub use crate::flatten::elements;
 pub use regex::{compile as compile_regex, gave_up, java_regex, replace_all};
+pub use text::check_size;
 pub(crate) use update::Updater;
 
 use crate::steps::nested;

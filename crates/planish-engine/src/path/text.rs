@@ -10,7 +10,8 @@ use uuid::Uuid;
 use super::constants::unusable;
 use super::{Outcome, refuse};
 
-pub(super) fn check_size(bytes: usize) -> Outcome<()> {
+/// Refuses to make text of so many bytes.
+pub fn check_size(bytes: usize) -> Outcome<()> {
     if bytes > DEFAULT_MAX_RECORD_SIZE { refuse("text of at most 256 MiB", "more") } else { Ok(()) }
 }
 

@@ -35,6 +35,8 @@ pub struct DatePattern {
     text: String,
     parts: Vec<Part>,
     is_joda: bool,
+    /// Whether text may go on after the time.
+    reads_start: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,16 +64,32 @@ pub struct TimeFormats {
 impl DatePattern {
     /// Parses `text`, or says what is wrong with it.
     pub fn java(text: &str) -> Result<Self, String> {
-        Self::parse(text, false)
+        Self::parse(text, false, field)
     }
 
     /// The same for a pattern of Joda-Time, which has other letters and reads shorter numbers.
     pub fn joda(text: &str) -> Result<Self, String> {
-        Self::parse(text, true)
+        Self::parse(text, true, joda::field)
     }
 
-    fn parse(text: &str, is_joda: bool) -> Result<Self, String> {
-        let field = if is_joda { joda::field } else { field };
+    /// The same for a pattern of `SimpleDateFormat`, which reads numbers as Joda-Time does, and only
+    /// the start of a text. `Y` is the calendar's year, which is what those who write it mean.
+    pub fn simple(text: &str) -> Result<Self, String> {
+        let field = |letter, count| match letter {
+            'u' => joda::field('e', count),
+            'X' | 'L' => field(letter, count),
+            'Z' => joda::field(letter, 1),
+            'w' | 'e' | 'x' => Err(format!("a date pattern cannot have `{letter}`")),
+            _ => joda::field(letter, count),
+        };
+        Ok(Self { reads_start: true, ..Self::parse(text, true, field)? })
+    }
+
+    fn parse(
+        text: &str,
+        is_joda: bool,
+        field: fn(char, usize) -> Result<Part, String>,
+    ) -> Result<Self, String> {
         const MAX_NESTING: usize = 8;
         let (mut parts, mut outer) = (Vec::new(), Vec::new());
         let mut characters = text.chars().peekable();
@@ -110,7 +128,7 @@ impl DatePattern {
         if !outer.is_empty() {
             return Err("the date pattern's brackets do not pair".to_owned());
         }
-        Ok(Self { text: text.to_owned(), parts, is_joda })
+        Ok(Self { text: text.to_owned(), parts, is_joda, reads_start: false })
     }
 }
 

@@ -18,7 +18,10 @@ impl DatePattern {
     pub fn read(&self, text: &str, zone: Zone) -> Option<DateTime<Utc>> {
         let mut reading = Reading { rest: text, fields: Parsed::new(), zone };
         if self.is_joda { reading.joda_parts(&self.parts) } else { reading.parts(&self.parts) }?;
-        let Reading { rest: "", mut fields, zone } = reading else { return None };
+        let Reading { rest, mut fields, zone } = reading;
+        if !rest.is_empty() && !self.reads_start {
+            return None;
+        }
         // A field that has been read refuses another value.
         if fields.isoyear().is_some() && fields.month().is_none() {
             _ = (fields.set_isoweek(1), fields.set_weekday(Weekday::Mon));

@@ -26,7 +26,7 @@ pub struct Table {
     pub location: Option<String>,
 }
 
-/// The clauses on a table's files. A class is known by the last part of its name.
+/// The clauses on a table's files.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Format {
     /// The class of `ROW FORMAT SERDE`.
@@ -48,10 +48,6 @@ const DELIMITERS: [(&str, &str); 6] = [
     ("NULL DEFINED AS", "serialization.null.format"),
 ];
 
-fn class(cursor: &mut Cursor) -> Result<String, Fault> {
-    Ok(cursor.text()?.trim().rsplit('.').next().unwrap_or_default().to_owned())
-}
-
 impl Format {
     /// The last value that `name` is given.
     pub fn property(&self, name: &str) -> Option<&str> {
@@ -62,7 +58,7 @@ impl Format {
     pub fn read(&mut self, cursor: &mut Cursor) -> Result<(), Fault> {
         loop {
             if cursor.take("ROW FORMAT SERDE") {
-                self.serde = Some(class(cursor)?);
+                self.serde = Some(cursor.text()?.trim().to_owned());
             } else if cursor.take("ROW FORMAT DELIMITED") {
                 self.serde = Some("LazySimpleSerDe".to_owned());
                 while let Some((_, name)) = DELIMITERS.iter().find(|pair| cursor.take(pair.0)) {
@@ -75,7 +71,7 @@ impl Format {
                     Ok((name, cursor.text()?.to_owned()))
                 })?);
             } else if cursor.take("STORED AS INPUTFORMAT") {
-                self.stored_as = Some(class(cursor)?);
+                self.stored_as = Some(cursor.text()?.trim().to_owned());
                 cursor.text_after("OUTPUTFORMAT")?;
             } else if cursor.take("STORED AS") {
                 self.stored_as = Some(cursor.next("a file format", &[Kind::Word])?.to_uppercase());
@@ -178,11 +174,11 @@ impl Table {
         Err(SchemaError::Invalid { place: "tables".to_owned(), cause })
     }
 
-    /// The type of rows that have these of its columns.
+    /// The type of rows that have these of its columns. Keys fill them in any case.
     pub fn schema<'a>(&self, columns: impl IntoIterator<Item = &'a Column>) -> Schema {
         let fields = columns.into_iter().map(|column| column.field.clone()).collect();
         let mut records = self.records.clone();
         records.push(Record { name: Some(self.name.clone()), fields });
-        Schema::new(records, RecordId(self.records.len()))
+        Schema { ignores_case: true, ..Schema::new(records, RecordId(self.records.len())) }
     }
 }

@@ -1,12 +1,18 @@
 //! CSV whose spelling a definition states, so that nothing is guessed.
 
+use std::sync::Arc;
+
+use planish_schema::Schema;
+use planish_schema::hive::Delimiters;
+
 use super::header::Header;
+use super::hive::HiveCells;
 use super::split::{Syntax, after_line_end};
 use crate::json::{Json, write};
 use crate::{Cause, Fault, Findings, Halt, Span, Text};
 
 /// How some CSV is spelt. An empty cell is null, and a row may lack its last cells.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct CsvDialect {
     /// What stands between two cells.
     pub separator: u8,
@@ -20,9 +26,26 @@ pub struct CsvDialect {
     pub list_separator: String,
     /// Whether a cell that spells a number is one. All others are text.
     pub has_numbers: bool,
+    /// If it is set, the cells are Hive's: a blank line is a row too, and surplus cells are ignored.
+    pub hive: Option<HiveCells>,
 }
 
 impl CsvDialect {
+    /// Hive's delimited text, whose cells are the fields of `schema` in order.
+    pub fn hive(schema: Arc<Schema>, delimiters: Delimiters, skipped_lines: u64) -> Self {
+        Self {
+            separator: delimiters.separators[0],
+            has_quotes: delimiters.null.is_none(),
+            skipped_lines,
+            columns: Some(
+                schema[schema.root].fields.iter().map(|field| field.name.clone()).collect(),
+            ),
+            list_separator: String::new(),
+            has_numbers: false,
+            hive: Some(HiveCells { schema, delimiters }),
+        }
+    }
+
     /// Moves `at` from the start of a file to its first record.
     pub(super) fn header(
         &self,
@@ -30,8 +53,13 @@ impl CsvDialect {
         at: &mut usize,
         findings: &mut Findings,
     ) -> Result<Header, Halt> {
-        let syntax =
-            Syntax { separator: self.separator, skips_space: false, has_quotes: self.has_quotes };
+        let escape = self.hive.as_ref().and_then(|cells| cells.delimiters.escape);
+        let syntax = Syntax {
+            separator: self.separator,
+            skips_space: false,
+            has_quotes: self.has_quotes,
+            escape,
+        };
         let (bytes, mut start, mut cells) = (text.bytes, *at, Vec::new());
         let next = |end| after_line_end(bytes, end).min(bytes.len());
         for _ in 0..self.skipped_lines {
@@ -75,8 +103,11 @@ impl CsvDialect {
         Ok(Header { syntax, names, decimal_mark: b'.' })
     }
 
-    /// Appends a cell, which is UTF-8, as JSON.
-    pub(super) fn write_cell(&self, cell: &[u8], out: &mut Vec<u8>) {
+    /// Appends the cell at `index` of its row, which is UTF-8, as JSON.
+    pub(super) fn write_cell(&self, cell: &[u8], index: usize, out: &mut Vec<u8>) {
+        if let Some(cells) = &self.hive {
+            return cells.write(cell, index, out);
+        }
         let text = str::from_utf8(cell).unwrap_or_default();
         if !text.contains(&self.list_separator) {
             return self.write_value(cell, out);

@@ -60,7 +60,7 @@ impl Header {
             _ => (*at, &SEPARATORS[..]),
         };
         let sample = |separator, skips_space| {
-            rows(Syntax { separator, skips_space, has_quotes: true }, &head, start)
+            rows(Syntax { separator, skips_space, has_quotes: true, escape: None }, &head, start)
         };
         let score = |&separator: &u8| {
             let (width, agreeing) = usual_width(&sample(separator, true));
@@ -100,7 +100,7 @@ impl Header {
         let skips_space =
             header.cells[1..header.filled()].iter().all(|cell| cell.starts_with(b" "))
                 && header.filled() > 1;
-        let syntax = Syntax { separator, skips_space, has_quotes: true };
+        let syntax = Syntax { separator, skips_space, has_quotes: true, escape: None };
         let rows = self::rows(syntax, &head, header.start);
         let cells = rows.iter().skip(1).flat_map(|row| &row.cells);
         let has_comma = separator != b',' && cells.clone().any(|cell| has_decimal_mark(cell, b','));

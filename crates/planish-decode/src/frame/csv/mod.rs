@@ -3,6 +3,7 @@
 
 mod dialect;
 mod header;
+mod hive;
 mod split;
 
 use std::sync::Arc;
@@ -89,7 +90,7 @@ pub(super) fn read(
             return Halt::Starved;
         };
         *at = split::after_line_end(text.bytes, end).min(text.bytes.len());
-        if flaw.is_none() && rows.is_empty() {
+        if flaw.is_none() && !rows.is_hive() && rows.is_empty() {
             if rows.cells.len() > 1 {
                 findings.note("rows with nothing but separators were skipped");
             }
@@ -132,6 +133,10 @@ struct Rows<'a> {
 }
 
 impl Rows<'_> {
+    fn is_hive(&self) -> bool {
+        self.dialect.is_some_and(|dialect| dialect.hive.is_some())
+    }
+
     /// A lone `""` is how a writer keeps a row whose one cell is empty.
     fn is_empty(&self) -> bool {
         !matches!(self.cells[..], [Cell { is_quoted: true, .. }])
@@ -140,7 +145,11 @@ impl Rows<'_> {
 
     fn read(&mut self, span: Span, records: &mut dyn Records) -> Result<(), (usize, Cause)> {
         let (bytes, names) = (self.bytes, &self.header.names);
-        let surplus = self.cells.iter().skip(names.len()).find(|cell| !cell.is_blank(bytes));
+        let surplus = self
+            .cells
+            .iter()
+            .skip(names.len())
+            .find(|cell| !self.is_hive() && !cell.is_blank(bytes));
         if surplus.is_some() || (self.cells.len() < names.len() && self.dialect.is_none()) {
             let expected = format!("a cell for each of the header's {} columns", names.len());
             let at = surplus.map_or(span.end, |cell| cell.start);
@@ -161,7 +170,7 @@ impl Rows<'_> {
             json.extend_from_slice(prefix);
             let text = cell.text(bytes);
             match self.dialect {
-                Some(dialect) => dialect.write_cell(&text, json),
+                Some(dialect) => dialect.write_cell(&text, *index, json),
                 None => write_cell(&text, cell.is_quoted, *wanted, self.header.decimal_mark, json),
             }
             json.push(b',');

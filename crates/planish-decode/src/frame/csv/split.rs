@@ -13,6 +13,8 @@ pub(super) struct Syntax {
     /// Whether spaces after a separator belong to it, as in `a, b, c`.
     pub skips_space: bool,
     pub has_quotes: bool,
+    /// What keeps the separator or quote after it from ending a cell.
+    pub escape: Option<u8>,
 }
 
 /// A cell's place, without the quotes around it.
@@ -40,8 +42,11 @@ impl Cell {
         if !self.is_quoted || memchr(b'"', spelt).is_none() {
             return spelt.into();
         }
-        let runs = spelt.split_inclusive(|&byte| byte == b'"').enumerate();
-        runs.filter(|(index, _)| index % 2 == 0).flat_map(|(_, run)| run).copied().collect()
+        let mut rest = spelt.iter().copied().peekable();
+        std::iter::from_fn(|| {
+            rest.next().inspect(|&byte| _ = rest.next_if(|&next| [byte, next] == *b"\"\""))
+        })
+        .collect()
     }
 }
 
@@ -51,6 +56,19 @@ pub(super) fn after_line_end(bytes: &[u8], end: usize) -> usize {
 }
 
 impl Syntax {
+    /// The offset of the first byte of `bytes` that `find` finds, and that is not escaped.
+    #[inline(always)]
+    fn first(self, bytes: &[u8], find: impl Fn(&[u8]) -> Option<usize>) -> Option<usize> {
+        let mut at = find(bytes)?;
+        while let Some(escape) = self.escape
+            && !matches!(bytes[at], b'\n' | b'\r')
+            && bytes[..at].iter().rev().take_while(|&&byte| byte == escape).count() % 2 == 1
+        {
+            at += 1 + find(&bytes[at + 1..])?;
+        }
+        Some(at)
+    }
+
     /// Fills `cells` from the row at `start`, unless its end lies past the known bytes.
     pub fn split(self, text: &Text, start: usize, cells: &mut Vec<Cell>) -> Option<Split> {
         let bytes = text.bytes;
@@ -72,7 +90,7 @@ impl Syntax {
             if self.has_quotes && bytes.get(at) == Some(&b'"') {
                 let mut end = at + 1;
                 loop {
-                    end = or_end(end, memchr(b'"', &bytes[end..]))?;
+                    end = or_end(end, self.first(&bytes[end..], |rest| memchr(b'"', rest)))?;
                     match bytes.get(end + 1) {
                         Some(b'"') => end += 2,
                         _ if end == bytes.len() => {
@@ -84,7 +102,8 @@ impl Syntax {
                 cells.push(Cell { start: at + 1, end, is_quoted: true });
                 at = after_spaces(end + 1);
             } else {
-                let end = or_end(at, memchr3(self.separator, b'\n', b'\r', &bytes[at..]))?;
+                let ends = |rest: &[u8]| memchr3(self.separator, b'\n', b'\r', rest);
+                let end = or_end(at, self.first(&bytes[at..], ends))?;
                 cells.push(Cell { start: at, end, is_quoted: false });
                 at = end;
             }
