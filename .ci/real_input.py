@@ -12,7 +12,7 @@ import duckdb
 import pyarrow.parquet
 
 # The published examples of the systems that planish runs the definitions of.
-EXAMPLES = ["example/nifi", "druid"]
+EXAMPLES = ["example/nifi", "example/spl", "druid"]
 
 
 def planish(*args: str | Path, stdin: bytes = b"") -> list[Any]:

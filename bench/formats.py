@@ -13,7 +13,7 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -177,20 +177,24 @@ def judge(name: str, race: Race, args: argparse.Namespace) -> bool:
         sys.exit(f"{name}: planish's output differs from its rival's")
     (seconds, peak), (best, rival) = min(ours), min(theirs)
     print(
-        f"{name:15} planish {seconds:.3f} s, peak {peak} MiB; {rival} {best:.3f} s: {best / seconds:.2f}x", flush=True
+        f"{name:26} planish {seconds:.3f} s, peak {peak} MiB; {rival} {best:.3f} s: {best / seconds:.2f}x", flush=True
     )
     return not args.need or (best / seconds >= (race.need or args.need) and peak <= 256)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="JOB", help=", ".join(JOBS))
+def options(description: str, jobs: Iterable[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="JOB", help=", ".join(jobs))
     parser.add_argument("--planish", required=True, help="the release binary")
-    parser.add_argument("--mb", type=int, default=256, help="the size of the orders as JSON")
+    parser.add_argument("--mb", type=int, default=256, help="the size of the input as JSON")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--need", type=float, default=0, help="exit 1 where a speed-up is below this")
-    args = parser.parse_args()
+    return parser
+
+
+def main() -> None:
+    args = options(__doc__, JOBS).parse_args()
     CACHE.mkdir(exist_ok=True)
     task = task_for("query-inferred", "planish", args)
     generate(task, args.mb, args.seed)

@@ -3,6 +3,7 @@
 
 mod druid;
 mod nifi;
+mod spl;
 
 use std::path::{Path, PathBuf};
 
@@ -39,13 +40,17 @@ pub struct Definition {
 enum System {
     Nifi(nifi::Flow),
     Druid(druid::Spec),
+    Spl(spl::Application),
 }
 
 impl Definition {
-    /// Reads a NiFi template or flow definition, or a Druid ingestion spec.
+    /// Reads a NiFi template or flow definition, a Druid ingestion spec, or SPL (`.spl`).
     pub fn read(path: &Path) -> Result<Self, Error> {
         let (name, text) = (path.display().to_string(), read_text(path)?);
         let system = match druid::Spec::parse(&text) {
+            _ if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("spl")) => {
+                System::Spl(spl::Application::new(path, text))
+            }
             Some(spec) => System::Druid(spec),
             None => System::Nifi(nifi::Flow::parse(&text).map_err(|error| within(&name, error))?),
         };
@@ -56,6 +61,7 @@ impl Definition {
     pub fn jobs(&self, setup: &Setup) -> Result<Vec<Job>, Error> {
         let jobs = match &self.system {
             System::Nifi(flow) => nifi::jobs(flow, setup),
+            System::Spl(application) => application.job(setup).map(|job| vec![job]),
             System::Druid(spec) => spec.job(setup).map(|job| vec![job]),
         };
         jobs.map_err(|error| within(&self.name, error))
@@ -65,6 +71,7 @@ impl Definition {
     pub fn explain(&self, setup: &Setup) -> Result<String, Error> {
         let text = match &self.system {
             System::Nifi(flow) => nifi::explain(flow, setup),
+            System::Spl(application) => application.explain(setup),
             System::Druid(spec) => spec.explain(setup),
         };
         text.map_err(|error| within(&self.name, error))

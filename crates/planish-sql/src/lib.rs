@@ -17,6 +17,7 @@ mod functions;
 mod merge;
 mod names;
 mod operators;
+mod parse_once;
 mod session;
 mod show;
 mod spatial;

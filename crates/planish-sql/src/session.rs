@@ -20,7 +20,7 @@ use datafusion::sql::sqlparser::ast;
 
 use crate::names::{Catalog, Functions};
 use crate::operators::Operators;
-use crate::{analyze, functions, spatial, unnest};
+use crate::{analyze, functions, parse_once, spatial, unnest};
 
 /// The functions and settings. It has no table, so every query can share it.
 pub(crate) static STATE: LazyLock<SessionState> = LazyLock::new(|| {
@@ -95,7 +95,8 @@ pub(crate) fn plan(
     state.mark_start_execution();
     let start = &mut state.execution_props_mut().query_execution_start_time;
     *start = start.map(|start| start.trunc_subsecs(3));
-    state.optimizer().optimize(analyze::hoist(plan)?, &state, |_, _| {})
+    let optimizer = parse_once::optimizer(state.optimizer(), &plan)?;
+    optimizer.optimize(analyze::hoist(plan)?, &state, |_, _| {})
 }
 
 /// A table of the query, by its number.

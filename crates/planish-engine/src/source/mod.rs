@@ -59,6 +59,8 @@ pub enum InputFormat {
     Avro,
     /// Thrift messages, in any protocol or in base64. They need a Thrift schema.
     Thrift,
+    /// Text with a record on each line, for a schema whose one field is text.
+    Lines,
 }
 
 /// A type, and how values are made to fit it.
@@ -126,6 +128,7 @@ impl fmt::Display for InputFormat {
             Self::Parquet => "Parquet",
             Self::Avro => "Avro",
             Self::Thrift => "Thrift",
+            Self::Lines => "lines",
         })
     }
 }
@@ -184,16 +187,25 @@ impl Source {
             _ if records.is_some() => {
                 Err(Error::usage(format!("{format} has no path to its records")))
             }
-_ if let Some(dialect) = format.features() => {
- Ok(Framer::features(dialect, *max_record_size, lenient))
-}
-            _ if format.has_own_type() && typing.is_some() => {
-Err(Error::usage(format!("{format} has its own type, which only a later step can change")))
+            _ if let Some(dialect) = format.features() => {
+                Ok(Framer::features(dialect, *max_record_size, lenient))
             }
+            _ if format.has_own_type() && typing.is_some() => Err(Error::usage(format!(
+                "{format} has its own type, which only a later step can change"
+            ))),
             InputFormat::Thrift => (typing.as_ref())
-.and_then(|typing| Framer::thrift(&typing.schema, *max_record_size, lenient))
-.ok_or_else(|| Error::usage("Thrift messages do not name their fields, so they need a .thrift or .jar --schema")),
-_ if let Some(dialect) = &self.csv => Ok(Framer::stated_csv(dialect.clone(), *max_record_size, lenient)),
+                .and_then(|typing| Framer::thrift(&typing.schema, *max_record_size, lenient))
+                .ok_or_else(|| {
+                    Error::usage(
+                        "Thrift messages do not name their fields, so they need a .thrift or \
+                     .jar --schema",
+                    )
+                }),
+            InputFormat::Lines if typing.is_none() => Err(Error::usage("lines need a schema")),
+            InputFormat::Lines => Ok(Framer::lines(*max_record_size, lenient)),
+            _ if let Some(dialect) = &self.csv => {
+                Ok(Framer::stated_csv(dialect.clone(), *max_record_size, lenient))
+            }
             _ => Ok(Framer::csv(*max_record_size, lenient)),
         }
     }

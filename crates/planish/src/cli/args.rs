@@ -102,7 +102,7 @@ Examples:
         table: Table,
     },
 
-    /// Run a NiFi template (.xml) or flow definition (.json), or a Druid ingestion spec
+    /// Run a NiFi template (.xml) or flow definition (.json), a Druid ingestion spec, or SPL (.spl)
     #[command(after_help = "Rows go to the flow's own sinks, unless -o or --to replaces them.
 
 Examples:
@@ -138,7 +138,7 @@ Examples:
         writing: Writing,
     },
 
-    /// Infer the schema of some data, or show or translate a schema (.avsc, .thrift, .jar)
+    /// Infer the schema of some data, or show or translate a schema (.avsc, .spl, .thrift, .jar)
     Schema {
         /// How to print it
         #[arg(long = "as", value_name = "FORM", default_value = "tree", ignore_case = true)]
@@ -171,7 +171,7 @@ pub struct Reading {
     #[arg(value_parser = PossibleValuesParser::new(InputFormat::NAMES.iter().map(|row| row.0)).try_map(|name| name.parse::<InputFormat>()))]
     format: Option<InputFormat>,
 
-    /// The records' schema: .avsc, .thrift or .jar [default: inferred from every record]
+    /// The records' schema: .avsc, .spl, .thrift or .jar [default: inferred from every record]
     #[arg(long, value_name = "FILE", help_heading = "Reading")]
     pub schema: Option<PathBuf>,
 

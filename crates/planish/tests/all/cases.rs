@@ -12,6 +12,11 @@ fn json() {
 }
 
 #[test]
+fn spl() {
+    run_all(include_str!("../cases/spl.jsonl"));
+}
+
+#[test]
 fn sql() {
     run_all(include_str!("../cases/sql.jsonl"));
 }
