@@ -14,6 +14,7 @@ mod compute;
 pub mod druid;
 mod error;
 mod functions;
+pub mod hive;
 mod merge;
 mod names;
 mod operators;
@@ -26,4 +27,4 @@ mod stages;
 mod statement;
 mod unnest;
 
-pub use statement::{Sql, Statement, is_complete, parse};
+pub use statement::{Dialect, Sql, Statement, is_complete, parse};

@@ -15,12 +15,12 @@ use datafusion::logical_expr::{
     AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableScan, TableSource, WindowUDF,
 };
 use datafusion::optimizer::{Optimizer, OptimizerRule};
-use datafusion::sql::planner::{ParserOptions, SqlToRel};
+use datafusion::sql::planner::{NullOrdering, ParserOptions, SqlToRel};
 use datafusion::sql::sqlparser::ast;
 
 use crate::names::{Catalog, Functions};
 use crate::operators::Operators;
-use crate::{analyze, functions, parse_once, spatial, unnest};
+use crate::{Dialect, analyze, functions, hive, parse_once, spatial, unnest};
 
 /// The functions and settings. It has no table, so every query can share it.
 pub(crate) static STATE: LazyLock<SessionState> = LazyLock::new(|| {
@@ -85,10 +85,14 @@ pub(crate) fn plan(
     functions: &Functions,
 ) -> Result<LogicalPlan> {
     let context = Context { catalog, functions };
-    let planner =
-        SqlToRel::new_with_options(&context, ParserOptions::from(&context.options().sql_parser));
+    let is_hive = catalog.dialect == Dialect::Hive;
+    let nulls = if is_hive { NullOrdering::NullsMin } else { NullOrdering::NullsMax };
+    let options =
+        ParserOptions::from(&context.options().sql_parser).with_default_null_ordering(nulls);
+    let planner = SqlToRel::new_with_options(&context, options);
     let plan = planner.sql_statement_to_plan(ast::Statement::Query(query.into()))?;
-    let plan = analyze::settle_types(unnest::plan(plan)?)?;
+    let plan = unnest::plan(plan)?;
+    let plan = analyze::settle_types(if is_hive { hive::expand(plan)? } else { plan })?;
     let plan = STATE.analyzer().execute_and_check(plan, context.options(), |_, _| {})?;
     // `now()` is the time of this query, not of the first. NiFi's writers take milliseconds.
     let mut state = STATE.clone();
@@ -141,7 +145,8 @@ impl ContextProvider for Context<'_> {
     }
 
     fn get_function_meta(&self, name: &str) -> Option<Arc<ScalarUDF>> {
-        self.functions.get(name).or_else(|| STATE.scalar_functions().get(name)).cloned()
+        let known = self.functions.get(name).or_else(|| STATE.scalar_functions().get(name));
+        known.cloned().or_else(|| hive::stand_in(name))
     }
 
     fn get_higher_order_meta(&self, _: &str) -> Option<Arc<HigherOrderUDF>> {

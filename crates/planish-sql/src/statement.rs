@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::sql::sqlparser::ast;
-use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::dialect::{self, GenericDialect};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Word};
@@ -18,6 +18,16 @@ use crate::{session, stages};
 
 /// How deep a statement's tree may be. It is cloned, planned and dropped by recursion.
 const MAX_DEPTH: usize = 1000;
+
+/// A language of queries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    /// Standard SQL, as NiFi has it.
+    #[default]
+    Standard,
+    /// HiveQL, with the statements of its scripts.
+    Hive,
+}
 
 /// One statement of a script.
 #[derive(Clone, Debug)]
@@ -43,6 +53,7 @@ pub struct Sql {
     /// The names of the tables that it reads.
     names: Vec<String>,
     outline: Outline,
+    dialect: Dialect,
 }
 
 /// Parses the statements of `text`, which may read the tables called `tables`.
@@ -87,29 +98,9 @@ fn statement(
     tokens: &[TokenWithSpan],
     tables: &[String],
 ) -> Result<Statement, Mistake> {
-    let (start, end) = (tokens[0].span.start, tokens[tokens.len() - 1].span.end);
-    check_depth(tokens)?;
-    let mut parser = Parser::new(&GenericDialect).with_tokens_with_locations(tokens.to_vec());
-    let parsed = parser.parse_statement().and_then(|parsed| match parser.peek_token() {
-        next if next.token == Token::EOF => Ok(parsed),
-        next => parser.expected("the end of the statement", next),
-    });
-    let sql = |query: Box<ast::Query>| {
-        let outline =
-            names::resolve(&mut (*query).clone(), Catalog { names: tables, schemas: None })?
-                .outline;
-        let names = outline.tables.iter().map(|&table| tables[table].clone()).collect();
-        let range = offset(script, start)..offset(script, end);
-        Ok(Sql {
-            script: script.clone(),
-            range,
-            tokens: tokens.into(),
-            query: query.into(),
-            names,
-            outline,
-        })
-    };
-    match parsed.map_err(|error| syntax_mistake(error, end))? {
+    let (start, dialect) = (tokens[0].span.start, Dialect::Standard);
+    let sql = |query: Box<ast::Query>| Sql::new(script, tokens, *query, tables, dialect);
+    match parse_tokens(&GenericDialect, tokens, |parser| parser.parse_statement())? {
         ast::Statement::Query(query) => sql(query).map(Statement::Query),
         ast::Statement::Explain { statement, analyze: false, .. }
             if let ast::Statement::Query(query) = *statement.clone() =>
@@ -117,13 +108,30 @@ fn statement(
             sql(query).map(Statement::Explain)
         }
         ast::Statement::ExplainTable { table_name, .. } => {
-            Catalog { names: tables, schemas: None }.table(&table_name).map(Statement::Describe)
+            Catalog { names: tables, schemas: None, dialect }
+                .table(&table_name)
+                .map(Statement::Describe)
         }
         ast::Statement::ShowTables { .. } => Ok(Statement::ShowTables),
         _ => {
             Err(Mistake::at(start, "only queries, EXPLAIN, DESCRIBE and SHOW TABLES are supported"))
         }
     }
+}
+
+/// What `read` makes of `tokens`, all of which it must take.
+pub(crate) fn parse_tokens<T>(
+    grammar: &dyn dialect::Dialect,
+    tokens: &[TokenWithSpan],
+    read: impl FnOnce(&mut Parser) -> Result<T, ParserError>,
+) -> Result<T, Mistake> {
+    check_depth(tokens)?;
+    let mut parser = Parser::new(grammar).with_tokens_with_locations(tokens.to_vec());
+    let parsed = read(&mut parser).and_then(|parsed| match parser.peek_token() {
+        next if next.token == Token::EOF => Ok(parsed),
+        next => parser.expected("the end of the statement", next),
+    });
+    parsed.map_err(|error| syntax_mistake(error, tokens[tokens.len() - 1].span.end))
 }
 
 /// The parser limits parentheses, but not chains such as `a + b + c`, in which each operator adds a
@@ -196,6 +204,31 @@ fn syntax_mistake(error: ParserError, end: Location) -> Mistake {
 }
 
 impl Sql {
+    /// Checks `query`, which `tokens` of `script` spell and which may read `tables`.
+    pub(crate) fn new(
+        script: &Arc<str>,
+        tokens: &[TokenWithSpan],
+        query: ast::Query,
+        tables: &[String],
+        dialect: Dialect,
+    ) -> Result<Self, Mistake> {
+        let outline =
+            names::resolve(&mut query.clone(), Catalog { names: tables, schemas: None, dialect })?
+                .outline;
+        let names = outline.tables.iter().map(|&table| tables[table].clone()).collect();
+        let range =
+            offset(script, tokens[0].span.start)..offset(script, tokens[tokens.len() - 1].span.end);
+        Ok(Self {
+            script: script.clone(),
+            range,
+            tokens: tokens.into(),
+            query: query.into(),
+            names,
+            outline,
+            dialect,
+        })
+    }
+
     /// The tables that it reads, by their numbers among those that it was parsed for. Its step must
     /// have them for inputs, in this order.
     pub fn tables(&self) -> &[usize] {
@@ -209,9 +242,12 @@ impl Sql {
 
     fn find(&self, name: &str) -> Option<Location> {
         let spells = |token: &&TokenWithSpan| match &token.token {
+            Token::Word(word) if self.dialect == Dialect::Hive => {
+                word.value.eq_ignore_ascii_case(name)
+            }
             Token::Word(word) => word.value == name,
             Token::SingleQuotedString(text) => text == name,
-            _ => false,
+            mark => mark.to_string() == name,
         };
         self.tokens.iter().find(spells).map(|token| token.span.start)
     }
@@ -220,8 +256,10 @@ impl Sql {
 impl Query for Sql {
     fn compile(&self, schemas: &[SchemaRef], sizes: &[u64]) -> Result<Compiled, Error> {
         let compile = || {
-            let (mut query, catalog) =
-                ((*self.query).clone(), Catalog { names: &self.names, schemas: Some(schemas) });
+            let (mut query, catalog) = (
+                (*self.query).clone(),
+                Catalog { names: &self.names, schemas: Some(schemas), dialect: self.dialect },
+            );
             let functions = names::resolve(&mut query, catalog)?.functions;
             Ok(stages::compile(session::plan(query, catalog, &functions)?, sizes)?)
         };

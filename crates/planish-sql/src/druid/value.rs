@@ -14,7 +14,7 @@ pub(super) fn refuse<T>(expected: impl Into<String>, found: impl Into<String>) -
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) enum Value<'a> {
+pub(crate) enum Value<'a> {
     #[default]
     Null,
     /// Only an input has these. To an expression they are 1 and 0.

@@ -15,6 +15,7 @@ use crate::functions::{
     self, FromJson, Numeric, PathCall, Rank, Summand, Total, Unrank, rpath_want,
 };
 use crate::session::{self, Kind};
+use crate::{Dialect, hive};
 
 /// The standard's names for DataFusion's functions.
 const SYNONYMS: [(&str, &str); 9] = [
@@ -63,7 +64,7 @@ const NUMERIC: [&str; 17] = [
     "var_samp",
 ];
 
-fn arguments(call: &mut Function) -> Vec<&mut Expr> {
+pub(crate) fn arguments(call: &mut Function) -> Vec<&mut Expr> {
     let FunctionArguments::List(list) = &mut call.args else { return Vec::new() };
     let exprs = list.args.iter_mut().filter_map(|argument| match argument {
         FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Some(expr),
@@ -72,11 +73,11 @@ fn arguments(call: &mut Function) -> Vec<&mut Expr> {
     exprs.collect()
 }
 
-pub(super) fn literal(text: &str) -> Expr {
+pub(crate) fn literal(text: &str) -> Expr {
     Expr::value(Value::SingleQuotedString(text.to_owned()))
 }
 
-pub(super) fn plain_call(name: &str, arguments: Vec<Expr>) -> Expr {
+pub(crate) fn plain_call(name: &str, arguments: Vec<Expr>) -> Expr {
     let args = arguments
         .into_iter()
         .map(|expr| FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)))
@@ -113,6 +114,9 @@ impl Resolver<'_> {
     /// Checks a call whose arguments are resolved. Returns what takes its place, if anything.
     pub(super) fn function(&mut self, call: &mut Function) -> Outcome<Option<Expr>> {
         let ident = only_ident(&call.name)?;
+        if self.catalog.dialect == Dialect::Hive && hive::stand_in(&ident.value).is_some() {
+            return Ok(None);
+        }
         let lower = ident.value.to_lowercase();
         let name = SYNONYMS.iter().find(|pair| pair.0 == lower).map_or(&*lower, |pair| pair.1);
         let mut given: Vec<Expr> = arguments(call).into_iter().map(|expr| expr.clone()).collect();

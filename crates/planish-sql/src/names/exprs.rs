@@ -124,7 +124,7 @@ fn exact_number(digits: &str) -> Option<Expr> {
     })
 }
 
-fn flow(outcome: Outcome) -> ControlFlow<Mistake> {
+pub(crate) fn flow(outcome: Outcome) -> ControlFlow<Mistake> {
     outcome.map_or_else(ControlFlow::Break, ControlFlow::Continue)
 }
 

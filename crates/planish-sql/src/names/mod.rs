@@ -20,8 +20,12 @@ use datafusion::sql::sqlparser::ast::{
     SelectItemQualifiedWildcardKind, SetExpr, Spanned, Value,
 };
 
+use crate::Dialect;
 use crate::error::Mistake;
+pub(crate) use calls::{arguments, literal, plain_call};
+pub(crate) use exprs::flow;
 use scope::{Aliases, Scope, choose};
+pub(crate) use standard::number;
 
 /// By name.
 pub(crate) type Functions = HashMap<String, Arc<ScalarUDF>>;
@@ -34,6 +38,7 @@ pub(crate) struct Catalog<'a> {
     pub names: &'a [String],
     /// Their columns. Until those are known, any column is taken to exist.
     pub schemas: Option<&'a [SchemaRef]>,
+    pub dialect: Dialect,
 }
 
 /// What can be told of a query without its tables' columns.
@@ -216,7 +221,9 @@ impl Resolver<'_> {
             let (expr, name) = match item {
                 SelectItem::ExprWithAlias { expr, alias } => (expr, alias.value.clone()),
                 SelectItem::UnnamedExpr(expr) => {
-                    let name = last_name(expr).unwrap_or_else(|| format!("EXPR${}", columns.len()));
+                    let stem = if self.catalog.dialect == Dialect::Hive { "_c" } else { "EXPR$" };
+                    let name =
+                        last_name(expr).unwrap_or_else(|| format!("{stem}{}", columns.len()));
                     (expr, name)
                 }
                 _ => continue,

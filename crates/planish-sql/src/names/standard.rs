@@ -54,7 +54,7 @@ pub(super) fn day_of_week(time: Expr) -> Expr {
     Expr::Nested(Expr::BinaryOp { left, op: BinaryOperator::Plus, right: number(1).into() }.into())
 }
 
-fn number(value: u64) -> Expr {
+pub(crate) fn number(value: u64) -> Expr {
     Expr::value(Value::Number(value.to_string(), false))
 }
 

@@ -3,7 +3,7 @@
 use super::numbers::round;
 use crate::druid::value::{Outcome, Value};
 
-pub(super) struct Template(Vec<Part>);
+pub(crate) struct Template(Vec<Part>);
 
 enum Part {
     Literal(String),

@@ -10,6 +10,8 @@ mod time;
 
 use std::ops::RangeBounds;
 
+pub(crate) use format::Template;
+
 use super::column::Kind;
 use super::operation::{Body, Typed, on_rows};
 use super::syntax::Term;
@@ -36,7 +38,7 @@ pub(super) fn find(call: Call) -> Result<Typed, String> {
     Err(format!("the function `{}` is not supported", call.name))
 }
 
-pub(super) fn wrong_count(name: &str, count: usize) -> String {
+pub(crate) fn wrong_count(name: &str, count: usize) -> String {
     format!("`{name}` cannot take {count} argument{}", if count == 1 { "" } else { "s" })
 }
 
