@@ -163,6 +163,9 @@ impl<'p, 'a> Resolver<'p, 'a> {
         let mut inner = |written| self.resolve(written, composite, depth + 1);
         let measured = match form {
             Form::Named(owner, name) => self.named(owner.or(composite), name, *at, depth)?,
+            Form::Parameter(name) => {
+                return Err(self.fault(*at, format!("the composite's parameter `${name}` is not supported")));
+            }
             Form::BoundedString(most) => {
                 Measured::leaf(Type::Scalar(Scalar::BoundedText(Length::Bytes(*most))))
             }

@@ -17,6 +17,8 @@ pub(super) struct Written<'a> {
 pub(super) enum Form<'a> {
     /// A built-in or a defined type, with the composite that it is said to be in.
     Named(Option<&'a str>, &'a str),
+    /// A parameter of a composite.
+    Parameter(&'a str),
     BoundedString(usize),
     Enum(Vec<Name<'a>>),
     List {
@@ -72,10 +74,14 @@ impl<'a> Written<'a> {
         if depth > MAX_DEPTH {
             return Err(SchemaError::TooDeep);
         }
+        let at = cursor.at();
+        if cursor.eat('$') {
+            return Ok(Self { at, form: Form::Parameter(cursor.name()?.text) });
+        }
         if !matches!(cursor.peek(0), Token::Word(_)) {
             return Err(cursor.expected("a type"));
         }
-        let (at, (owner, name)) = (cursor.at(), cursor.qualified_name()?);
+        let (owner, name) = cursor.qualified_name()?;
         let inner = |cursor: &mut Cursor<'a>, then| {
             let inner = Self::single(cursor, depth + 1)?;
             cursor.expect(then).map(|()| inner)
@@ -111,7 +117,7 @@ impl<'a> Written<'a> {
     pub fn each_name(&self, visit: &mut impl FnMut(&'a str)) {
         match &self.form {
             Form::Named(_, name) => visit(name),
-            Form::BoundedString(_) | Form::Enum(_) => {}
+            Form::Parameter(_) | Form::BoundedString(_) | Form::Enum(_) => {}
             Form::List { element: inner, .. } | Form::Optional(inner) => inner.each_name(visit),
             Form::Map { pair, .. } => pair.iter().for_each(|part| part.each_name(visit)),
             Form::Attributes(all) => all.iter().for_each(|(ty, ..)| ty.each_name(visit)),
