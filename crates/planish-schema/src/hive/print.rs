@@ -10,7 +10,8 @@ use crate::{
     Column, ColumnKind, Layout, Members, Scalar, Schema, SchemaError, Selection, Type, Unit,
 };
 
-/// Writes the `CREATE EXTERNAL TABLE` for the Parquet files that hold rows of `schema`.
+/// Writes the `CREATE EXTERNAL TABLE` for the Parquet files that hold rows of `schema`, and lie
+/// in a level of folders for each of `partitions`.
 ///
 /// Hive finds a file's columns by name, in any case. Where it cannot have some name, such as the
 /// dotted path of a flattened column, the table is told to find them by position.
@@ -18,6 +19,7 @@ pub fn to_ddl(
     schema: Arc<Schema>,
     name: &str,
     location: Option<&str>,
+    partitions: &[&str],
 ) -> Result<String, SchemaError> {
     let (layout, mut printer) =
         (Layout::new(schema, &Selection::All)?, Printer { has_renamed: false });
@@ -28,7 +30,7 @@ pub fn to_ddl(
     let columns = printer.members(&layout.root, |name, ty, column| {
         let own = Some(column.field.name()).filter(|own| own.to_lowercase() != name);
         let notes: Vec<_> =
-            own.map(|own| format!("the file's {own}")).into_iter().chain(unit(column)).collect();
+            own.map(|own| format!("the file's {own}")).into_iter().chain(meaning(column)).collect();
         let comment = if notes.is_empty() {
             String::new()
         } else {
@@ -38,12 +40,20 @@ pub fn to_ddl(
     });
     let name = identifier(name).trim_start_matches('_').to_lowercase();
     let name = if name.is_empty() { "records" } else { &name };
-    let mut ddl =
-        format!("CREATE EXTERNAL TABLE `{name}` (\n{}\n)\nSTORED AS PARQUET", columns.join(",\n"));
+    let mut ddl = format!("CREATE EXTERNAL TABLE `{name}` (\n{}\n)", columns.join(",\n"));
+    let partitions: Vec<_> = partitions
+        .iter()
+        .map(|own| format!("`{}` string", own.to_lowercase().replace('`', "``")))
+        .collect();
+    ddl.extend(
+        (!partitions.is_empty()).then(|| format!("\nPARTITIONED BY ({})", partitions.join(", "))),
+    );
+    ddl += "\nSTORED AS PARQUET";
     ddl.extend(location.map(|location| format!("\nLOCATION {}", string(location))));
     ddl.extend(
         printer.has_renamed.then_some("\nTBLPROPERTIES ('parquet.column.index.access'='true')"),
     );
+    ddl.extend((!partitions.is_empty()).then(|| format!(";\nMSCK REPAIR TABLE `{name}`")));
     Ok(ddl + ";\n")
 }
 
@@ -71,10 +81,13 @@ pub fn type_name(ty: &DataType) -> String {
     }
 }
 
-/// Hive has no time of day, and sees the number that Parquet stores.
-fn unit(column: &Column) -> Option<String> {
-    let ColumnKind::Scalar(Scalar::Time(unit)) = &column.kind else { return None };
-    Some(format!("{unit} from midnight"))
+/// What Hive sees of a type that it lacks.
+fn meaning(column: &Column) -> Option<String> {
+    match &column.kind {
+        ColumnKind::Scalar(Scalar::Time(unit)) => Some(format!("{unit} from midnight")),
+        ColumnKind::Scalar(Scalar::Geometry(_)) => Some("for ST_GeomFromWKB".to_owned()),
+        _ => None,
+    }
 }
 
 /// `text` as a literal. Hive's shell ends a statement at a bare `;`, and replaces `${...}`.

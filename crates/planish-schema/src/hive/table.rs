@@ -65,11 +65,7 @@ impl Format {
                     self.properties.push(((*name).to_owned(), cursor.text()?.to_owned()));
                 }
             } else if cursor.take("WITH SERDEPROPERTIES") || cursor.take("TBLPROPERTIES") {
-                self.properties.extend(cursor.enclosed(|cursor| {
-                    let name = cursor.text()?.to_owned();
-                    cursor.expect("=")?;
-                    Ok((name, cursor.text()?.to_owned()))
-                })?);
+                self.properties.extend(cursor.properties()?);
             } else if cursor.take("STORED AS INPUTFORMAT") {
                 self.stored_as = Some(cursor.text()?.trim().to_owned());
                 cursor.text_after("OUTPUTFORMAT")?;

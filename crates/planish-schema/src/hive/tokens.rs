@@ -274,6 +274,15 @@ impl<'a> Cursor<'a> {
         self.expect(")").map(|()| items)
     }
 
+    /// `('name' = 'value', ...)`.
+    pub fn properties(&mut self) -> Result<Vec<(String, String)>, Fault> {
+        self.enclosed(|cursor| {
+            let name = cursor.text()?.to_owned();
+            cursor.expect("=")?;
+            Ok((name, cursor.text()?.to_owned()))
+        })
+    }
+
     /// Moves to the first token outside any parentheses at which `stops`, or to the end. Returns
     /// those that it has passed.
     pub fn until(&mut self, stops: impl Fn(&Self) -> bool) -> &'a [Token] {
