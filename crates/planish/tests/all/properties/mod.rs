@@ -6,6 +6,7 @@ mod framing;
 mod generate;
 mod parquet;
 mod paths;
+mod spl;
 mod thrift;
 
 use proptest::test_runner::{Config, RngSeed};
