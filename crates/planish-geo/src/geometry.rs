@@ -256,7 +256,10 @@ impl Geometry {
 
     pub(crate) fn areas(&self) -> MultiPolygon {
         let polygon = |rings: &[Path]| {
-            Polygon::new(rings[0].planar(), rings[1..].iter().map(Path::planar).collect())
+            // `geo` takes a shell with no extent for a point, which has no room for holes.
+            let has_extent = rings[0].xy.iter().any(|&at| at != rings[0].xy[0]);
+            let holes = rings[1..].iter().filter(|_| has_extent);
+            Polygon::new(rings[0].planar(), holes.map(Path::planar).collect())
         };
         self.members().map(polygon).collect()
     }

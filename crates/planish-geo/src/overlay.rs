@@ -18,7 +18,7 @@ use crate::{Axes, Error, Geometry, Kind, Path, Prepared, Relation, guarded};
 /// The angle of a side of a buffer's circle.
 const ARC: f64 = TAU / 96.0;
 
-/// Products of larger ordinates overflow.
+/// Products of larger ordinates overflow, and so does the scale of a grid that much finer than 1.
 const MAX_MAGNITUDE: f64 = 1e150;
 
 type Outcome = Result<Geometry, Error>;
@@ -49,6 +49,9 @@ fn tolerance(geometries: &[&Geometry]) -> Result<f64, Error> {
 /// vertex or the crossing that it stands for. Without that, a union would not cover its parts.
 fn overlay(inputs: &[&Geometry], compute: impl FnOnce() -> MultiPolygon) -> Outcome {
     let tolerance = tolerance(inputs)?;
+    if tolerance > 0.0 && tolerance < MAX_MAGNITUDE.recip() {
+        return Err(Error::Degenerate);
+    }
     let mut areas = guarded(compute)?;
     let segments = Segments::new(inputs.iter().flat_map(|input| &input.paths));
     areas.map_coords_in_place(|at| {

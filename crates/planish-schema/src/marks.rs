@@ -43,7 +43,7 @@ impl Dynamic {
 
 /// The reference system of a geometry column: that of the values which name none themselves. Such a
 /// column is Arrow binary, in the layout of Esri's framework.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Reference {
     /// Nothing names it.
     #[default]

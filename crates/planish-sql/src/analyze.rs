@@ -18,6 +18,7 @@ use crate::functions::{
     is_dynamic, is_ranked,
 };
 use crate::show::show;
+use crate::spatial::mark;
 
 /// Makes a dynamic value text wherever it is more than passed on or looked into, and checks the
 /// conversions that DataFusion does not.
@@ -26,6 +27,9 @@ pub(crate) fn settle_types(plan: LogicalPlan) -> Result<LogicalPlan> {
         use LogicalPlan::{Distinct, RecursiveQuery, Union, Unnest};
         if matches!(plan, Distinct(_) | RecursiveQuery(_) | Union(_) | Unnest(_)) {
             plan = plan.map_children(|input| with_text(input).map(Transformed::yes))?.data;
+        }
+        if let Union(union) = plan {
+            plan = Union(mark::union(union)?);
         }
         plan = plan
             .map_subqueries(|subquery| {
@@ -148,7 +152,7 @@ fn settle(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
             }
             _ => expr,
         },
-        _ => expr,
+        _ => mark::choice(expr, schema),
     }))
 }
 

@@ -164,7 +164,8 @@ impl<'p, 'a> Resolver<'p, 'a> {
         let measured = match form {
             Form::Named(owner, name) => self.named(owner.or(composite), name, *at, depth)?,
             Form::Parameter(name) => {
-                return Err(self.fault(*at, format!("the composite's parameter `${name}` is not supported")));
+                return Err(self
+                    .fault(*at, format!("the composite's parameter `${name}` is not supported")));
             }
             Form::BoundedString(most) => {
                 Measured::leaf(Type::Scalar(Scalar::BoundedText(Length::Bytes(*most))))

@@ -9,6 +9,7 @@ mod bodies;
 mod call;
 pub(crate) mod join;
 mod lookup;
+pub(crate) mod mark;
 mod table;
 
 use std::sync::Arc;

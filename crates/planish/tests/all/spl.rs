@@ -177,7 +177,10 @@ fn a_tuple_that_one_operator_skips_still_reaches_the_others() {
 #[test]
 fn a_bad_tuple_stops_the_job_at_its_line() {
     let folder = job("{}\n{\"n\": [1, 1.5]}\n", "stream<list<int8> n> Out = JSONToTuple(Lines) {}");
-    folder.run("run job.spl -o out.json").says("in.json: record 2, field `n[1]`").fails(1, "expected int8");
+    folder
+        .run("run job.spl -o out.json")
+        .says("in.json: record 2, field `n[1]`")
+        .fails(1, "expected int8");
     assert_eq!(folder.names(), ["in.json", "job.spl"]);
 }
 

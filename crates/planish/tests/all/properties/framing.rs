@@ -47,7 +47,7 @@ fn task(records: &[Vec<u8>], ([head, gap, tail], path): Layout, is_declared: boo
 }
 
 /// The rows and the rejects, or the error.
-fn run(
+pub fn run(
     task: &Task,
     is_lenient: bool,
     chunk_size: usize,
