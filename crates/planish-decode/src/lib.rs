@@ -28,9 +28,10 @@ pub use fault::{Cause, Fault, Span};
 pub use fearless_simd::Level;
 pub use feature::{FeatureDecoder, FeatureInferrer, Heading, read_geometry};
 pub use frame::{
-    CsvDialect, Cut, Findings, Framer, Halt, Records, RecordsPathError, State, Survey, Text, Wanted,
+    CsvDialect, Cut, Findings, Framer, Halt, MessageReading, Records, RecordsPathError, State,
+    Survey, Text, Wanted,
 };
-pub use infer::Inferrer;
+pub use infer::{Inferrer, type_of_numbers};
 pub use number::Number;
 pub use rules::{Blanks, Floats, Rules};
 pub use thrift::{Flaw, Protocol, ThriftDecoder};

@@ -8,7 +8,9 @@ mod spl;
 use std::path::{Path, PathBuf};
 
 use planish_engine::{Job, Output, Settings};
+use planish_io::stream::Reading;
 use planish_io::{Error, Input, read_text};
+use planish_stream::Existing;
 
 /// What the user sets besides the definition.
 #[derive(Clone, Debug)]
@@ -23,6 +25,12 @@ pub struct Setup {
     pub replaces_sinks: bool,
     /// Where bad records go.
     pub rejects: Option<Output>,
+    /// How a stream is read. What it leaves open, the definition says.
+    pub reading: Reading,
+    /// The columns that partition a Delta table, after the definition's own.
+    pub partition_by: Vec<String>,
+    /// What is done with such a table if it exists, whatever the definition says.
+    pub existing: Option<Existing>,
     /// Values for the definition's parameters, which win over its own.
     pub parameters: Vec<(String, String)>,
     /// The size of the largest good record, in bytes.

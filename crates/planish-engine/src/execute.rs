@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
 use planish_decode::{Decoder, Records, Rules, ThriftDecoder};
+use planish_io::stream::Part;
 use planish_io::{
     Error, Input, Origins, Outlet, STACK_SIZE, Sink, Stopped, Worker, avro_blocks, row_groups,
     run_parts,
@@ -152,6 +154,7 @@ fn read_source<'a>(
     }
     let framer = source.framer(job.is_lenient(node))?;
     let outgrown = layout.schema.is_inferred.then_some(outgrown);
+    let envelope = source.with_envelope(layout)?;
     let (readers, _) = source.scan(&framer, &job.settings, layout.root.width()).run(|| {
         let decoder = match (source.format == InputFormat::Thrift)
             .then(|| ThriftDecoder::new(layout))
@@ -160,7 +163,7 @@ fn read_source<'a>(
             Some(decoder) => Decoding::Thrift(decoder.into()),
             None => Decoding::Json(Decoder::new(layout, rules).map_err(Error::usage)?.into()),
         };
-        Ok(Reader { pass, decoder, outgrown, notices: BTreeSet::new() })
+        Ok(Reader { pass, decoder, outgrown, envelope: &envelope, notices: BTreeSet::new() })
     })?;
     let notices: BTreeSet<_> = readers.into_iter().flat_map(|reader| reader.notices).collect();
     passes.summary.lock().notices.extend(notices);
@@ -189,15 +192,17 @@ enum Decoding {
 }
 
 /// One thread's decoder.
-struct Reader<'a> {
+struct Reader<'a, 'e> {
     pass: Pass<'a>,
     decoder: Decoding,
     /// Under an inferred schema: set when a record does not fit it.
     outgrown: Option<&'a AtomicBool>,
+    /// The columns of its batches, and those of them that tell of a record's message.
+    envelope: &'e (SchemaRef, Vec<Part>),
     notices: BTreeSet<String>,
 }
 
-impl<'a> Worker<'a> for Reader<'a> {
+impl<'a> Worker<'a> for Reader<'a, '_> {
     fn records(&mut self) -> &mut dyn Records {
         match &mut self.decoder {
             Decoding::Json(decoder) => &mut **decoder,
@@ -220,6 +225,13 @@ impl<'a> Worker<'a> for Reader<'a> {
             let source = std::io::Error::other("it changed while it was being read");
             return Err(Error::Read { name, source }.into());
         }
+        let batch = match self.envelope {
+            (_, parts) if parts.is_empty() => batch,
+            (schema, parts) => RecordBatch::try_new(
+                schema.clone(),
+                [batch.columns(), &origins.envelope(parts)].concat(),
+            )?,
+        };
         self.pass.take(batch, Trace::Text(origins), outlet)
     }
 }

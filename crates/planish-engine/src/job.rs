@@ -3,10 +3,11 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use planish_io::{Error, Input, Progress};
+use planish_io::drift::Drift;
+use planish_io::{Error, Format, Input, Progress};
 use planish_schema::Selection;
 
-use crate::{Output, Source, Step};
+use crate::{Output, Rounds, Source, Step};
 
 /// A graph of sources and steps. It has no cycle, because a step can only name outputs that exist
 /// already.
@@ -25,6 +26,8 @@ pub struct Job {
     pub max_rejected: Option<(u64, &'static str)>,
     /// What the user should be told of how it was built.
     pub notices: Vec<String>,
+    /// Set if it reads a stream in rounds.
+    pub rounds: Option<Rounds>,
     /// How it is run.
     pub settings: Settings,
 }
@@ -140,13 +143,15 @@ impl Job {
         })
     }
 
-    pub(crate) fn inputs(&self) -> impl Iterator<Item = &Input> {
+    /// All that it reads.
+    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
         self.sources()
             .flat_map(|(_, source)| &source.inputs)
             .chain(self.copies.iter().map(|copy| &copy.0))
     }
 
-    pub(crate) fn outputs(&self) -> impl Iterator<Item = &Output> {
+    /// All that it writes.
+    pub fn outputs(&self) -> impl Iterator<Item = &Output> {
         let written = self.nodes.iter().filter_map(|node| match &node.work {
             Work::Step(Step::Write(output)) => Some(output),
             _ => None,
@@ -163,11 +168,43 @@ impl Job {
         self.consumers(Ports::of(node).bad).next().is_some()
     }
 
+    /// How the types of its rows may differ from one run or round to another.
+    pub(crate) fn drift(&self) -> Drift {
+        let is_declared =
+            |source: &Source| source.typing.as_ref().is_some_and(|own| !own.schema.is_inferred);
+        // The values decide the types of some of a Druid spec's columns.
+        match self.sources().all(|(_, source)| is_declared(source)) && !self.counts_dropped {
+            true => Drift::None,
+            false => Drift::Inferred,
+        }
+    }
+
+    /// Has its files of rejects added to, and not replaced.
+    pub(crate) fn append_rejects(&mut self) {
+        for Node { work, inputs, .. } in &mut self.nodes {
+            if let Work::Step(Step::Write(Output { format: Format::Ndjson, options, target })) =
+                work
+                && inputs.iter().all(|port| port.is_bad)
+            {
+                options.appends = true;
+                options.skip_empty = matches!(target, planish_io::Target::Remote(_));
+            }
+        }
+    }
+
     /// Refuses what is wrong whatever the data holds.
     pub(crate) fn check(&self) -> Result<(), Error> {
         for (index, Node { work, inputs, .. }) in self.nodes.iter().enumerate() {
             let exists = |port: &Port| port.node < index && self.nodes[port.node].has_outputs();
             let is_fed = match work {
+                Work::Source(source)
+                    if source.inputs.len() > 1
+                        && source.inputs.iter().any(|own| own.inbox().is_some()) =>
+                {
+                    return Err(Error::usage(
+                        "a stream must be its table's only input; Kafka's topics can be listed with commas",
+                    ));
+                }
                 Work::Source(source) => source.framer(false).map(|_| true)?,
                 Work::Tap | Work::Discard | Work::Step(Step::Write(_)) => !inputs.is_empty(),
                 _ if inputs.iter().any(|port| port.is_bad) => {

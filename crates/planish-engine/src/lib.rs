@@ -9,6 +9,7 @@ mod execute;
 mod explain;
 mod feeder;
 mod flatten;
+mod ingest;
 mod job;
 mod outputs;
 mod pass;
@@ -23,6 +24,7 @@ mod steps;
 mod trace;
 
 pub use batches::{Batches, Collected, Tapped};
+pub use ingest::Rounds;
 pub use job::{Job, Port, Ports, Settings};
 pub use query::{Applied, Compiled, Compute, Feeds, Merge, Merged, Query, Transform};
 pub use run::Summary;

@@ -8,14 +8,14 @@ use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
 use planish_decode::{Decoder, Rules};
-use planish_io::{Error, Reject};
+use planish_io::{Error, Reject, Target};
 use planish_schema::{Layout, Selection};
 
 use crate::flatten::Flattener;
 use crate::job::{Node, Work};
 use crate::path::Updater;
-use crate::steps::{Conformer, Parser, Speller, fork};
-use crate::{Compiled, Job, Merge, Port, Ports, Query, Step, Transform, Typing};
+use crate::steps::{Checker, Conformer, Parser, Speller, fork};
+use crate::{Compiled, Job, Merge, Output, Port, Ports, Query, Step, Transform, Typing};
 
 pub(crate) struct Plan {
     /// The job, with each query as the steps that it compiled to.
@@ -129,6 +129,8 @@ struct Builder {
     /// For each node of the plan's job: its stages.
     stages: Vec<std::ops::Range<usize>>,
     is_inferred: bool,
+    /// Each stage that checks rows for a sink, with the stage that feeds it.
+    checks: Vec<(usize, usize)>,
 }
 
 impl Builder {
@@ -137,6 +139,7 @@ impl Builder {
         let mut builder = Self {
             plan: Plan { job: expanded, stages: Vec::new(), notices: job.notices.clone() },
             stages: Vec::new(),
+            checks: Vec::new(),
             is_inferred: layouts.iter().any(|(layout, _)| layout.schema.is_inferred),
         };
         let mut layouts = layouts.into_iter();
@@ -162,6 +165,10 @@ impl Builder {
                 (error, _) => error,
             })?;
             became.push((good, first..builder.plan.job.nodes.len()));
+        }
+        // A sink has no bad output, so what it cannot hold goes where the step before sends its own.
+        for (check, before) in builder.checks {
+            builder.plan.stages[check].rejects = builder.plan.stages[before].rejects.clone();
         }
         Ok(builder.plan)
     }
@@ -223,9 +230,10 @@ impl Builder {
     ) -> Result<Port, Error> {
         let first = self.plan.stages.len();
         match &work {
-            Work::Source(_) => {
+            Work::Source(source) => {
                 let (layout, rules) = layouts.next().expect("each source has a layout");
-                self.stage(layout.arrow(), Operator::Source(layout, rules));
+                let (schema, _) = source.with_envelope(&layout)?;
+                self.stage(schema, Operator::Source(layout, rules));
             }
             Work::Tap | Work::Discard | Work::Step(Step::Write(_)) => self.sink(&work, &inputs)?,
             Work::Step(Step::Merge(merge)) => {
@@ -278,8 +286,26 @@ impl Builder {
             Work::Step(Step::Write(output)) => output.check_same(&schema, &self.schema(input)),
             _ => crate::batches::check_same(&schema, &self.schema(input)),
         })?;
-        let sink = self.stage(schema, Operator::Write);
-        inputs.iter().for_each(|&input| self.connect(input, sink));
+        let check = match work {
+            Work::Step(Step::Write(Output { target: Target::Service(own), .. })) => {
+                own.check_for(&schema)
+            }
+            _ => None,
+        };
+        let sink = self.stage(schema.clone(), Operator::Write);
+        for &input in inputs {
+            let Some(check) = check else {
+                self.connect(input, sink);
+                continue;
+            };
+            let stage = self.stage(
+                schema.clone(),
+                Operator::transform(Checker { schema: schema.clone(), check }),
+            );
+            self.connect(input, stage);
+            self.plan.stages[stage].next.push(sink);
+            self.checks.push((stage, self.last_stage(input)));
+        }
         Ok(())
     }
 

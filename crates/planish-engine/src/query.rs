@@ -18,6 +18,11 @@ pub trait Query: Debug + Display + Send + Sync {
         Selection::All
     }
 
+    /// Whether each row of its result comes of one row of one table, so that it needs no end.
+    fn is_row_wise(&self) -> bool {
+        false
+    }
+
     /// Checks the query against `tables`, and says how it is run. `sizes` has about how many
     /// bytes of input lie behind each.
     fn compile(&self, tables: &[SchemaRef], sizes: &[u64]) -> Result<Compiled, Error>;

@@ -12,7 +12,7 @@ use crate::execute::execute;
 use crate::job::Work;
 use crate::outputs::Outputs;
 use crate::plan::{Operator, Plan};
-use crate::{Inferred, Job, Step, Typing};
+use crate::{Inferred, Job, Step, Typing, ingest};
 
 /// What a job did. Every record is good, rejected or filtered.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -47,7 +47,7 @@ impl fmt::Display for Summary {
 }
 
 impl Summary {
-    fn add(&mut self, other: Self) {
+    pub(crate) fn add(&mut self, other: Self) {
         self.records += other.records;
         self.rejected += other.rejected;
         self.rows += other.rows;
@@ -74,18 +74,23 @@ impl Job {
     }
 
     /// Completes the counts of a run, and holds them to the job's limit.
-    fn account(&self, mut summary: Summary) -> Result<Summary, Error> {
+    pub(crate) fn account(&self, mut summary: Summary) -> Result<Summary, Error> {
         let Summary { records, rejected, merged, rows, .. } = summary;
-        if let Some((most, name)) = self.max_rejected.filter(|(most, _)| rejected > *most) {
-            let cause = format!("{rejected} of {records} records are bad, and {name} is {most}");
-            return Err(Error::Query(cause));
-        }
+        self.check_rejected(rejected, Some(records))?;
         if self.counts_dropped {
             let good = merged.max(rows);
             summary.filtered = Some((records - rejected).saturating_sub(good));
             summary.rolled_up = Some(good - rows);
         }
         Ok(summary)
+    }
+
+    pub(crate) fn check_rejected(&self, rejected: u64, records: Option<u64>) -> Result<(), Error> {
+        let Some((most, name)) = self.max_rejected.filter(|(most, _)| rejected > *most) else {
+            return Ok(());
+        };
+        let of = records.map_or(String::new(), |records| format!(" of {records}"));
+        Err(Error::Query(format!("{rejected}{of} records are bad, and {name} is {most}")))
     }
 
     /// Reads what it takes to know the types, and compiles the steps.
@@ -116,7 +121,7 @@ impl Job {
         self.plan_for(&typings, notices)
     }
 
-    fn plan_for(&self, typings: &[Typing], notices: Vec<String>) -> Result<Plan, Error> {
+    pub(crate) fn plan_for(&self, typings: &[Typing], notices: Vec<String>) -> Result<Plan, Error> {
         let mut plan = Plan::new(self, typings)?;
         plan.notices.splice(..0, notices);
         Ok(plan)
@@ -141,7 +146,11 @@ impl Job {
         })
     }
 
-    fn run_into(&mut self, outputs: &mut Outputs, tap: Option<&Tap>) -> Result<Summary, Error> {
+    pub(crate) fn run_into(
+        &mut self,
+        outputs: &mut Outputs,
+        tap: Option<&Tap>,
+    ) -> Result<Summary, Error> {
         self.make_repeatable()?;
         if let Some(outcome) = self.bet(outputs, tap).transpose() {
             return outcome;
@@ -190,6 +199,7 @@ impl Job {
             && plan.stages.iter().any(can_fail);
         if (outgrown.into_inner() || is_in_doubt) && !outputs.has_published() {
             outputs.discard();
+            outputs.start(self, self.drift())?;
             tap.inspect(|tap| tap.discard());
             return Ok(None);
         }
@@ -197,42 +207,63 @@ impl Job {
     }
 }
 
-pub(crate) fn run(jobs: Vec<Job>, tap: Option<&Tap>) -> Result<Summary, Error> {
+pub(crate) fn run(mut jobs: Vec<Job>, tap: Option<&Tap>) -> Result<Summary, Error> {
     jobs.iter().try_for_each(Job::check)?;
+    if let Some(inbox) = ingest::stream_of(&jobs) {
+        return ingest::run(jobs.swap_remove(0), &inbox, tap);
+    }
     let (mut outputs, mut summary) = (Outputs::new(&jobs)?, Summary::default());
     for mut job in jobs {
+        outputs.start(&job, job.drift())?;
         let own = job.run_into(&mut outputs, tap).and_then(|own| job.account(own))?;
         summary.add(if job.is_aside { Summary::default() } else { own });
         job.copies.iter().try_for_each(|(input, output)| outputs.copy(input, output))?;
         summary.notices.extend(outputs.release(&job)?);
     }
-    outputs.commit().map(|()| summary)
+    summary.notices.extend(outputs.commit()?);
+    Ok(summary)
 }
 
-fn write(
+pub(crate) fn write(
     plan: &Plan,
     outputs: &mut Outputs,
     tap: Option<&Tap>,
     outgrown: &AtomicBool,
 ) -> Result<Summary, Error> {
-    let works =
-        || plan.stages.iter().map(|stage| (&plan.job.nodes[stage.node].work, &stage.schema));
+    let mut summary = with_sinks(plan, outputs, tap, |sinks| execute(plan, sinks, outgrown))?;
+    summary.notices.splice(..0, plan.notices.iter().cloned());
+    Ok(summary)
+}
+
+/// Opens a sink for each stage that writes, and has `work` use them.
+pub(crate) fn with_sinks<T>(
+    plan: &Plan,
+    outputs: &mut Outputs,
+    tap: Option<&Tap>,
+    work: impl FnOnce(&[Option<&dyn Sink>]) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let works = || {
+        plan.stages.iter().map(|stage| {
+            (
+                matches!(stage.operator, Operator::Write).then(|| &plan.job.nodes[stage.node].work),
+                &stage.schema,
+            )
+        })
+    };
     let mut tapped = None;
     for (work, schema) in works() {
         match work {
-            Work::Step(Step::Write(output)) => outputs.prepare(output, schema)?,
-            Work::Tap => tapped = tap.map(|tap| tap.open(schema)).transpose()?,
+            Some(Work::Step(Step::Write(output))) => outputs.prepare(output, schema)?,
+            Some(Work::Tap) => tapped = tap.map(|tap| tap.open(schema)).transpose()?,
             _ => {}
         }
     }
     let sinks = works().map(|(work, _)| match work {
-        Work::Step(Step::Write(output)) => outputs.get(output).map(|sink| sink as &dyn Sink),
-        Work::Tap => tapped.as_deref(),
+        Some(Work::Step(Step::Write(output))) => outputs.get(output).map(|sink| sink as &dyn Sink),
+        Some(Work::Tap) => tapped.as_deref(),
         _ => None,
     });
-    let mut summary = execute(plan, &sinks.collect::<Vec<_>>(), outgrown)?;
-    summary.notices.splice(..0, plan.notices.iter().cloned());
-    Ok(summary)
+    work(&sinks.collect::<Vec<_>>())
 }
 
 /// Whether the plan reads every record before any row can be seen, and every record that decodes

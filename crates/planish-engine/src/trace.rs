@@ -48,7 +48,15 @@ impl Trace<'_> {
         let field = Field::new_struct("", record.fields().clone(), false);
         Cells::exact(&field, &record).ok()?.json(0, &mut bytes);
         let (input, cause) = (input.name().to_owned(), fault.cause.clone());
-        Some(Reject { input, record: first + row + 1, position: None, offset: None, cause, bytes })
+        Some(Reject {
+            input,
+            record: first + row + 1,
+            position: None,
+            offset: None,
+            message: None,
+            cause,
+            bytes,
+        })
     }
 
     /// The error of a job that stops at `fault`.

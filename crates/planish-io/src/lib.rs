@@ -6,6 +6,7 @@
 
 mod avro;
 pub mod columns;
+pub mod drift;
 mod error;
 mod geoparquet;
 mod input;
@@ -13,16 +14,18 @@ mod output;
 mod pipeline;
 mod reject;
 pub mod store;
+pub mod stream;
 pub mod thrift;
 
 pub use error::Error;
 pub use input::{
-    Blocks, Input, Progress, RowGroup, avro_blocks, avro_schema, locate, parquet_fields, read_text,
-    row_groups,
+    Blocks, Input, Progress, RowGroup, TablePart, avro_blocks, avro_schema, locate, parquet_fields,
+    read_text, row_groups,
 };
 pub use output::{
-    Cells, Format, JsonStyle, Options, PendingFile, Scratch, Sink, Target, discard_pending_files,
-    dynamic_as_text, text_schema,
+    Cells, Commit, Format, JsonStyle, Options, Pages, ParquetEncoder, ParquetWriter, PendingFile,
+    Purpose, RowCheck, Scratch, Service, Sink, Target, Transaction, discard_pending_files,
+    dynamic_as_text, encode_rows, text_schema,
 };
 pub use pipeline::{Delivery, Origins, Outlet, STACK_SIZE, Scan, Stopped, Worker, run_parts};
-pub use reject::{BadRecord, Position, Reject};
+pub use reject::{BadRecord, MessagePlace, Position, Reject};

@@ -9,6 +9,8 @@ use planish_decode::Cause;
 use planish_schema::printable;
 use unicode_width::UnicodeWidthStr;
 
+use crate::stream::Partition;
+
 /// A bad record.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reject {
@@ -20,11 +22,45 @@ pub struct Reject {
     pub position: Option<Position>,
     /// The byte at which it starts, from 0, in the input as uncompressed UTF-8 or Thrift.
     pub offset: Option<u64>,
+    /// Its message, if the input is a stream. `record` then counts within that.
+    pub message: Option<Box<MessagePlace>>,
     /// The field, what was expected and what was found.
     pub cause: Cause,
     /// Its bytes; or of a row of Parquet, the columns that were read, as JSON.
     pub bytes: Vec<u8>,
 }
+
+/// The place of a message in its stream.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MessagePlace {
+    /// Its partition or shard.
+    pub partition: Partition,
+    /// Its sequence number in a shard.
+    pub sequence: String,
+    /// Its offset; or in a shard, its place among the messages of one aggregate.
+    pub offset: i64,
+}
+
+impl MessagePlace {
+    /// Its parts, each with its name.
+    fn parts(&self) -> [(&'static str, Part<'_>); 3] {
+        match &self.partition {
+            Partition::Numbered { topic, number } => [
+                ("topic", Ok(topic)),
+                ("partition", Err((*number).into())),
+                ("offset", Err(self.offset)),
+            ],
+            Partition::Shard(id) => [
+                ("shard", Ok(id)),
+                ("sequence", Ok(&self.sequence)),
+                ("subsequence", Err(self.offset)),
+            ],
+        }
+    }
+}
+
+/// Text, or a number.
+type Part<'a> = Result<&'a str, i64>;
 
 /// The place of a bad record in text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +94,8 @@ impl Reject {
         SCHEMA.clone()
     }
 
-    /// `rejects` as rows.
+    /// `rejects` as rows. Those of a stream have their message's place for their line, column and
+    /// offset.
     pub fn to_batch(rejects: &[&Self]) -> Result<RecordBatch, ArrowError> {
         let text = |cell: fn(&Self) -> Option<&str>| -> ArrayRef {
             Arc::new(rejects.iter().copied().map(cell).collect::<StringArray>())
@@ -68,7 +105,7 @@ impl Reject {
         };
         let binary =
             rejects.iter().map(|reject| str::from_utf8(&reject.bytes).err().map(|_| &reject.bytes));
-        let columns = vec![
+        let mut columns = vec![
             text(|reject| Some(&reject.input)),
             count(|reject| Some(reject.record)),
             count(|reject| Some(reject.position?.line)),
@@ -80,7 +117,18 @@ impl Reject {
             text(|reject| str::from_utf8(&reject.bytes).ok()),
             Arc::new(binary.collect::<BinaryArray>()),
         ];
-        RecordBatch::try_new(Self::schema(), columns)
+        let mut fields = Self::schema().fields().to_vec();
+        let places: Vec<_> =
+            rejects.iter().filter_map(|own| Some(own.message.as_ref()?.parts())).collect();
+        for (at, (name, first)) in places.first().into_iter().flatten().enumerate() {
+            let parts = places.iter().map(|place| place[at].1);
+            columns[2 + at] = match first {
+                Ok(_) => Arc::new(StringArray::from_iter(parts.map(Result::ok))),
+                Err(_) => Arc::new(Int64Array::from_iter(parts.map(Result::err))),
+            };
+            fields[2 + at] = Field::new(*name, columns[2 + at].data_type().clone(), true).into();
+        }
+        RecordBatch::try_new(Schema::new(fields).into(), columns)
     }
 }
 
@@ -116,11 +164,16 @@ impl BadRecord {
 
 impl fmt::Display for BadRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Reject { input, record, position, offset, cause, .. } = &self.reject;
+        let Reject { input, record, position, offset, message, cause, .. } = &self.reject;
         let Cause { field, expected, found } = cause;
         let field = if field.is_empty() { String::new() } else { format!(", field `{field}`") };
-        let headline =
-            format!("{input}: record {record}{field}: expected {expected}, found {found}");
+        let spelt = |(name, part): (_, Part)| {
+            format!("{name} {}", part.map_or_else(|own| own.to_string(), str::to_owned))
+        };
+        let place = message.iter().flat_map(|message| message.parts().map(spelt));
+        let number = (message.is_none() || *record > 1).then(|| format!("record {record}"));
+        let place = place.chain(number).collect::<Vec<_>>().join(", ");
+        let headline = format!("{input}: {place}{field}: expected {expected}, found {found}");
         f.write_str(&printable(&headline))?;
         let Some(Position { line, column, .. }) = position else {
             return offset

@@ -254,6 +254,10 @@ impl Sql {
 }
 
 impl Query for Sql {
+    fn is_row_wise(&self) -> bool {
+        Sql::is_row_wise(self)
+    }
+
     fn compile(&self, schemas: &[SchemaRef], sizes: &[u64]) -> Result<Compiled, Error> {
         let compile = || {
             let (mut query, catalog) = (

@@ -8,6 +8,7 @@
 mod csv;
 mod cut;
 mod lines;
+mod message;
 mod record;
 mod recover;
 mod thrift;
@@ -20,6 +21,7 @@ use planish_schema::{Path, Schema, Step};
 
 pub use csv::{CsvDialect, Wanted};
 pub use cut::Cut;
+pub use message::MessageReading;
 pub(crate) use record::{one_value, read_message};
 
 use crate::json::Json;

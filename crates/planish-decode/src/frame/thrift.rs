@@ -188,12 +188,39 @@ fn base64(
 ) -> Result<(), Cause> {
     let message =
         crate::base64(line).ok_or_else(|| Cause::whole("a line of base64", "other text"))?;
-    if is_json(&message) {
-        return read_message(&message, records);
+    decoded(shapes, &message, records, findings)
+}
+
+/// Reads a message of a stream, which is one struct in any encoding.
+#[inline]
+pub(super) fn message(
+    shapes: &Shapes,
+    bytes: &[u8],
+    records: &mut dyn Records,
+    findings: &mut Findings,
+) -> Result<(), Cause> {
+    match bytes.last() {
+        None => Err(Cause::whole("a record", "an empty message")),
+        Some(1..) if detect(shapes, bytes, true) == Some(Encoding::Base64) => {
+            base64(shapes, bytes.trim_ascii(), records, findings)
+        }
+        _ => decoded(shapes, bytes, records, findings),
     }
-    let protocol = protocol(shapes, &message, true).unwrap_or(Protocol::Compact);
-    if records.read_thrift(protocol, &message, 0).map_err(|flaw| flaw.cause())? < message.len() {
-        findings.note("bytes after the end of a message in base64 were ignored");
+}
+
+#[inline]
+fn decoded(
+    shapes: &Shapes,
+    message: &[u8],
+    records: &mut dyn Records,
+    findings: &mut Findings,
+) -> Result<(), Cause> {
+    if message.last() != Some(&0) && is_json(message) {
+        return read_message(message, records);
+    }
+    let protocol = protocol(shapes, message, true).unwrap_or(Protocol::Compact);
+    if records.read_thrift(protocol, message, 0).map_err(|flaw| flaw.cause())? < message.len() {
+        findings.note("bytes after the end of a message were ignored");
     }
     Ok(())
 }

@@ -15,9 +15,11 @@ use planish_schema::{Schema, SchemaError, Selection, TimeFormats};
 
 use crate::json::Json;
 use crate::{Cause, Records, Wanted};
+pub use numbers::type_of_numbers;
 use shape::{Learner, Moment, Object};
 
 /// Learns the schema of the selected parts of records.
+#[derive(Clone)]
 pub struct Inferrer {
     root: Object,
     selection: Arc<Selection>,
@@ -76,7 +78,16 @@ impl Inferrer {
     /// The same. With `verbatim`, a column is dynamic if it has both integers and fractions, or an
     /// object that `verbatim` selects whole: so no value's kind and no member's place is lost.
     pub fn finish_with(self, verbatim: Option<&Selection>) -> (Schema, Vec<String>) {
-        let (schema, maps) = shape::to_schema(self.root, &self.selection, verbatim);
+        self.conclude(verbatim, verbatim.is_none())
+    }
+
+    /// The same, with a dynamic column only where it has both integers and fractions.
+    pub fn finish_keeping_integers(self) -> (Schema, Vec<String>) {
+        self.conclude(Some(&Selection::nothing()), true)
+    }
+
+    fn conclude(self, verbatim: Option<&Selection>, has_maps: bool) -> (Schema, Vec<String>) {
+        let (schema, maps) = shape::to_schema(self.root, &self.selection, verbatim, has_maps);
         (Schema { times: (*self.learner.times).clone(), ..schema }, maps)
     }
 }

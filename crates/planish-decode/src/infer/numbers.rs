@@ -17,6 +17,11 @@ pub(super) struct Numbers {
     scale: u64,
 }
 
+/// The type that inference gives a column of these JSON numbers.
+pub fn type_of_numbers<'a>(numbers: impl Iterator<Item = &'a [u8]>) -> Type {
+    numbers.map(Numbers::of).fold(Numbers::default(), Numbers::and).to_type()
+}
+
 impl Numbers {
     pub fn of(text: &[u8]) -> Self {
         let Some(number) = Number::parse(text) else {

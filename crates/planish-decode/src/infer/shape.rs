@@ -19,7 +19,7 @@ const MAX_KEYS: usize = 1000;
 /// collapse when their parent turns out to be a map or of mixed kinds.
 const MAX_FIELDS: usize = 4 * MAX_COLUMNS;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) enum Shape {
     #[default]
     Null,
@@ -34,7 +34,7 @@ pub(super) enum Shape {
     Mixed,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Object {
     pub keys: Keys,
     /// By the number of their key. `None` for a key that is not selected.
@@ -42,6 +42,7 @@ pub(super) struct Object {
     selected: usize,
 }
 
+#[derive(Clone)]
 pub(super) struct Member {
     pub shape: Shape,
     first_seen: Moment,
@@ -54,7 +55,7 @@ pub(super) struct Moment {
     pub tick: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Learner {
     pub now: Moment,
     pub times: Arc<TimeFormats>,
@@ -223,8 +224,9 @@ pub(super) fn to_schema(
     root: Object,
     selection: &Selection,
     verbatim: Option<&Selection>,
+    has_maps: bool,
 ) -> (Schema, Vec<String>) {
-    let mut builder = SchemaBuilder::default();
+    let mut builder = SchemaBuilder { has_maps, ..SchemaBuilder::default() };
     let root = builder.record(root, selection, verbatim, "");
     (Schema { is_inferred: true, ..Schema::new(builder.records, root) }, builder.maps)
 }
@@ -232,6 +234,8 @@ pub(super) fn to_schema(
 #[derive(Default)]
 struct SchemaBuilder {
     records: Vec<Record>,
+    /// Whether an object with many keys is a map, and not dynamic.
+    has_maps: bool,
     maps: Vec<String>,
 }
 
@@ -268,7 +272,7 @@ impl SchemaBuilder {
             Shape::Null => Type::Scalar(Scalar::Null),
             Shape::Boolean => Type::Scalar(Scalar::Boolean),
             Shape::Object(_) if verbatim == Some(&Selection::All) => Type::Any,
-            Shape::Map(_) if verbatim.is_some() => Type::Any,
+            Shape::Map(_) if !self.has_maps => Type::Any,
             Shape::Number(numbers) if verbatim.is_some() => numbers.to_verbatim_type(),
             Shape::Number(numbers) => numbers.to_type(),
             Shape::String => Type::Scalar(Scalar::Text),

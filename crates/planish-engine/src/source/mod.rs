@@ -6,8 +6,10 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use arrow_schema::SchemaRef;
 use planish_decode::{CsvDialect, Framer, Inferrer, Records, Rules};
 use planish_geo::Dialect;
+use planish_io::stream::Part;
 use planish_io::{
     Error, Input, Origins, Outlet, Scan, Stopped, Worker, avro_schema, parquet_fields,
 };
@@ -248,10 +250,22 @@ impl Source {
         if let Some(dialect) = self.format.features() {
             return Ok((self.learn_features(dialect, settings, lenient, selection)?, true));
         }
-        let (framer, selection) = (self.framer(lenient)?, Arc::new(selection.clone()));
         if let (InputFormat::Thrift, Some(typing)) = (self.format, &self.typing) {
             return Ok((Inferred { schema: typing.schema.clone(), notices: Vec::new() }, true));
         }
+        let (inferrer, is_complete) = self.inferrer(settings, lenient, selection, samples)?;
+        Ok((self.concluded(inferrer.finish_with(self.verbatim.as_ref())), is_complete))
+    }
+
+    /// What has learnt from the records, and whether it has seen all.
+    pub(crate) fn inferrer(
+        &self,
+        settings: &Settings,
+        lenient: bool,
+        selection: &Selection,
+        samples: bool,
+    ) -> Result<(Inferrer, bool), Error> {
+        let (framer, selection) = (self.framer(lenient)?, Arc::new(selection.clone()));
         let mut scan = self.scan(&framer, settings, 0);
         if samples {
             let size: u64 = self.inputs.iter().filter_map(Input::size).sum();
@@ -261,7 +275,10 @@ impl Source {
         let (learners, is_complete) = scan.run(|| Ok(Learner { inferrer: inferrer(), lenient }))?;
         let mut merged = inferrer();
         learners.into_iter().for_each(|learner| merged.merge(learner.inferrer));
-        let (mut schema, maps) = merged.finish_with(self.verbatim.as_ref());
+        Ok((merged, is_complete))
+    }
+
+    pub(crate) fn concluded(&self, (mut schema, maps): (Schema, Vec<String>)) -> Inferred {
         if self.format == InputFormat::Csv && self.csv.is_none() {
             // A cell has no kind of its own, so a column of several is simply text.
             let types = schema
@@ -272,7 +289,21 @@ impl Source {
             types.filter(|ty| **ty == Type::Any).for_each(|ty| *ty = Type::Scalar(Scalar::Text));
         }
         let notices = map_notices(maps).collect();
-        Ok((Inferred { schema: schema.into(), notices }, is_complete))
+        Inferred { schema: schema.into(), notices }
+    }
+
+    /// The columns of `layout`, and after them those that tell of each record's message. Also
+    /// returns what the latter hold. A record's own field wins a clash of names.
+    pub(crate) fn with_envelope(&self, layout: &Layout) -> Result<(SchemaRef, Vec<Part>), Error> {
+        let Some(inbox) = self.inputs.first().and_then(Input::inbox) else {
+            return Ok((layout.arrow(), Vec::new()));
+        };
+        let (own, mut columns) =
+            (&layout.schema[layout.schema.root].fields, inbox.envelope_columns()?);
+        columns.retain(|(column, _)| own.iter().all(|field| field.name != *column.name()));
+        let (fields, parts): (Vec<_>, _) =
+            columns.into_iter().map(|(field, part)| (field.into(), part)).unzip();
+        Ok((arrow_schema::Schema::new([&layout.root.fields()[..], &fields].concat()).into(), parts))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The steps that work on each row and need no path.
 
+mod check;
 mod conform;
 pub mod fork;
 pub mod nested;
@@ -7,6 +8,7 @@ mod parse;
 mod spell;
 pub mod times;
 
+pub use check::Checker;
 pub use conform::Conformer;
 pub use parse::Parser;
 pub use spell::Speller;

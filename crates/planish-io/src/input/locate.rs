@@ -14,7 +14,12 @@ pub fn locate(pattern: &Path) -> Result<Vec<Input>, Error> {
     let text = pattern.to_string_lossy();
     let refuse = |cause: &dyn std::fmt::Display| Error::usage(format!("{text}: {cause}"));
     if text == "-" {
-        return Ok(vec![Input { name: "<stdin>".to_owned(), place: Place::Stdin, size: None }]);
+        return Ok(vec![Input {
+            name: "<stdin>".to_owned(),
+            place: Place::Stdin,
+            size: None,
+            part: None,
+        }]);
     }
     let mut inputs = Vec::new();
     match pattern.metadata() {
@@ -23,6 +28,7 @@ pub fn locate(pattern: &Path) -> Result<Vec<Input>, Error> {
                 name: object.location().to_string(),
                 size: Some(object.size()),
                 place: Place::Remote(object),
+                part: None,
             }));
         }
         Ok(metadata) => add(pattern.to_owned(), &metadata, &mut inputs)?,
@@ -55,7 +61,12 @@ pub fn locate(pattern: &Path) -> Result<Vec<Input>, Error> {
 fn add(path: PathBuf, metadata: &Metadata, inputs: &mut Vec<Input>) -> Result<(), Error> {
     if !metadata.is_dir() {
         let size = metadata.is_file().then_some(metadata.len());
-        inputs.push(Input { name: path.display().to_string(), place: Place::Path(path), size });
+        inputs.push(Input {
+            name: path.display().to_string(),
+            place: Place::Path(path),
+            size,
+            part: None,
+        });
         return Ok(());
     }
     files_under(&path)?.into_iter().try_for_each(|(path, metadata)| add(path, &metadata, inputs))

@@ -6,6 +6,7 @@ mod locate;
 mod parquet;
 mod spool;
 mod stored;
+mod table;
 
 use std::fmt::Debug;
 use std::fs::File;
@@ -21,9 +22,11 @@ pub use locate::locate;
 pub(crate) use locate::{files_under, is_bookkeeping};
 pub use parquet::{RowGroup, parquet_fields, row_groups};
 use spool::Spool;
+pub use table::TablePart;
 
 use crate::Error;
 use crate::store::{self, Location, Object};
+use crate::stream::{Inbox, Monitor};
 
 /// One stream of bytes.
 #[derive(Clone, Debug)]
@@ -31,6 +34,7 @@ pub struct Input {
     name: String,
     place: Place,
     size: Option<u64>,
+    part: Option<Arc<TablePart>>,
 }
 
 #[derive(Clone, Debug)]
@@ -42,6 +46,7 @@ enum Place {
     /// A copy of a pipe, in a file that has no name.
     Spooled(Spool),
     Generated(Arc<dyn Generator>),
+    Stream(Arc<Inbox>),
 }
 
 /// Bytes that are made as they are read.
@@ -61,6 +66,7 @@ pub struct Progress {
     read: AtomicU64,
     total: AtomicU64,
     is_cancelled: AtomicBool,
+    monitor: Arc<Monitor>,
 }
 
 impl Progress {
@@ -77,6 +83,12 @@ impl Progress {
     /// Makes the job end soon with [`Error::Cancelled`].
     pub fn cancel(&self) {
         self.is_cancelled.store(true, Relaxed);
+        self.monitor.cancel();
+    }
+
+    /// What can be seen of the job's stream, if it reads one.
+    pub fn monitor(&self) -> Arc<Monitor> {
+        self.monitor.clone()
     }
 
     /// Fails once the job has been cancelled.
@@ -102,7 +114,12 @@ impl Input {
     /// Bytes in memory, called `name` in messages.
     pub fn from_bytes(name: impl Into<String>, bytes: impl Into<Bytes>) -> Self {
         let bytes = bytes.into();
-        Self { name: name.into(), size: Some(bytes.len() as u64), place: Place::Memory(bytes) }
+        Self {
+            name: name.into(),
+            size: Some(bytes.len() as u64),
+            place: Place::Memory(bytes),
+            part: None,
+        }
     }
 
     /// A copy of all that `pipe` gives, in a temporary file if it is large.
@@ -110,7 +127,7 @@ impl Input {
         let name = name.into();
         let (copy, size) =
             Spool::copy(pipe).map_err(|source| Error::Read { name: name.clone(), source })?;
-        Ok(Self { name, size: Some(size), place: Place::Spooled(copy) })
+        Ok(Self { name, size: Some(size), place: Place::Spooled(copy), part: None })
     }
 
     /// What a clone of `generator` gives, which is never held whole.
@@ -118,7 +135,27 @@ impl Input {
         name: impl Into<String>,
         generator: impl Read + Clone + Debug + Send + Sync + 'static,
     ) -> Self {
-        Self { name: name.into(), size: None, place: Place::Generated(Arc::new(generator)) }
+        Self {
+            name: name.into(),
+            size: None,
+            place: Place::Generated(Arc::new(generator)),
+            part: None,
+        }
+    }
+
+    /// The messages of a stream.
+    pub fn from_stream(inbox: Inbox) -> Self {
+        Self {
+            name: inbox.stream.to_string(),
+            place: Place::Stream(inbox.into()),
+            size: None,
+            part: None,
+        }
+    }
+
+    /// The stream that it is, if it is one.
+    pub fn inbox(&self) -> Option<&Arc<Inbox>> {
+        if let Place::Stream(inbox) = &self.place { Some(inbox) } else { None }
     }
 
     /// What messages call it.
@@ -158,7 +195,7 @@ impl Input {
 
     /// Copies a pipe to a temporary file, so that it can be read again.
     pub fn make_repeatable(&mut self, progress: &Progress) -> Result<(), Error> {
-        if self.size.is_none() {
+        if self.size.is_none() && self.inbox().is_none() {
             let pipe = self.stored_bytes(progress).map_err(|error| self.error(error))?;
             *self = Self::from_reader(&self.name, pipe)?;
         }
@@ -185,7 +222,9 @@ impl Input {
 
     fn seekable(&self) -> io::Result<Box<dyn Seekable>> {
         Ok(match &self.place {
-            Place::Stdin | Place::Generated(_) => return Err(io::ErrorKind::NotSeekable.into()),
+            Place::Stdin | Place::Generated(_) | Place::Stream(_) => {
+                return Err(io::ErrorKind::NotSeekable.into());
+            }
             Place::Path(path) => Box::new(File::open(path)?),
             Place::Remote(object) => Box::new(store::Reader::new(object.clone())),
             Place::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),

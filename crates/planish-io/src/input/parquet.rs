@@ -4,7 +4,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, StructArray};
-use arrow_schema::{DataType, Fields, SchemaRef};
+use arrow_schema::{DataType, Fields, Schema, SchemaRef};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use parquet::arrow::ProjectionMask;
@@ -21,7 +21,10 @@ const BATCH_BYTES: i64 = 2 << 20;
 
 /// The columns that the files have between them, by name.
 pub fn parquet_fields(inputs: &[Input]) -> Result<Fields, Error> {
-    merged_fields(inputs, |input| Ok(open(input)?.1.schema().clone()))
+    merged_fields(inputs, |input| match &input.part {
+        Some(part) => Ok(Schema::new(part.fields.clone()).into()),
+        None => Ok(open(input)?.1.schema().clone()),
+    })
 }
 
 /// One row group.
@@ -98,7 +101,12 @@ impl RowGroup<'_> {
         })?;
         let mut next = move || {
             let Some(read) = reader.next().transpose()? else { return Ok(None) };
-            let rows = fit_struct(&StructArray::from(read), schema.fields())?;
+            let read = self
+                .input
+                .part
+                .iter()
+                .try_fold(StructArray::from(read), |rows, part| part.completed(rows))?;
+            let rows = fit_struct(&read, schema.fields())?;
             batch(schema, rows.columns().to_vec(), arrow_array::Array::len(&rows)).map(Some)
         };
         Ok(std::iter::from_fn(move || guarded(self.input, "Parquet", &mut next).transpose()))

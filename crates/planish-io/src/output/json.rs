@@ -39,28 +39,43 @@ impl Encoder for JsonEncoder {
     type Part = Vec<u8>;
 
     fn encode(&self, batch: &RecordBatch) -> io::Result<(Vec<u8>, usize)> {
-        let members = Members::new(batch.schema_ref().fields(), batch.columns())?;
+        let (before, after): (&[u8], &[u8]) =
+            if self.as_array { (b",\n", b"") } else { (b"", b"\n") };
+        let mut written = Ok(());
         let text = self.row_size.buffer(batch.num_rows(), |out| {
-            dispatch!(Level::new(), simd => {
-                for row in 0..batch.num_rows() {
-                    if self.as_array {
-                        out.extend_from_slice(b",\n");
-                    }
-                    let start = out.len();
-                    members.write_json(simd, row, out);
-                    if self.style != JsonStyle::default() {
-                        let compact = out.split_off(start);
-                        self.style.write(Json::checked(&compact), 0, out);
-                    }
-                    if !self.as_array {
-                        out.push(b'\n');
-                    }
-                }
-            });
+            written = write_rows(batch, before, self.style, out, |out| out.extend(after.first()));
         });
+        written?;
         let size = text.capacity();
         Ok((text, size))
     }
+}
+
+/// Appends `before` and then each row, and calls `end_row` after it.
+#[inline(always)]
+pub(super) fn write_rows(
+    batch: &RecordBatch,
+    before: &[u8],
+    style: JsonStyle,
+    out: &mut Vec<u8>,
+    mut end_row: impl FnMut(&mut Vec<u8>),
+) -> io::Result<()> {
+    let members = Members::new(batch.schema_ref().fields(), batch.columns())?;
+    dispatch!(Level::new(), simd => {
+        for row in 0..batch.num_rows() {
+            if !before.is_empty() {
+                out.extend_from_slice(before);
+            }
+            let start = out.len();
+            members.write_json(simd, row, out);
+            if style != JsonStyle::default() {
+                let compact = out.split_off(start);
+                style.write(Json::checked(&compact), 0, out);
+            }
+            end_row(out);
+        }
+    });
+    Ok(())
 }
 
 impl JsonStyle {

@@ -7,10 +7,12 @@ mod dynamic;
 mod features;
 mod folder;
 mod ipc;
+mod journal;
 mod json;
 mod parquet;
 mod pending;
 mod raw;
+mod service;
 mod table;
 mod target;
 
@@ -27,7 +29,9 @@ use planish_geo::Dialect;
 pub use cells::Cells;
 pub use dynamic::{dynamic_as_text, text_schema};
 pub use json::JsonStyle;
+pub use parquet::{Pages, ParquetEncoder, ParquetWriter};
 pub use pending::{PendingFile, Scratch, discard_pending_files};
+pub use service::{Commit, Purpose, RowCheck, Service, Transaction};
 pub use target::Target;
 
 use crate::{Delivery, Error};
@@ -65,6 +69,8 @@ pub enum Format {
     UnenclosedEsri,
     /// The same, as the GeoJSON SerDe does.
     UnenclosedGeoJson,
+    /// A Delta Lake table, which is a [`Service`].
+    Delta,
     /// Aligned columns for people to read.
     Table,
     /// Bad records as they stood in the input, or the lines of one text column.
@@ -84,11 +90,14 @@ pub struct Options {
     pub skip_empty: bool,
     /// Makes the file's folder if it is missing.
     pub create_folder: bool,
+    /// Adds whole lines to the file, as a stream does with its rejects. An object cannot be added
+    /// to, so there the target is a folder, which gets a new one each time.
+    pub appends: bool,
 }
 
 impl Format {
     /// Each format with its name and its files' extensions.
-    const ALL: [(Self, &str, &[&str]); 11] = [
+    const ALL: [(Self, &str, &[&str]); 12] = [
         (Self::Ndjson, "ndjson", &["ndjson", "jsonl"]),
         (Self::Json, "json", &["json"]),
         (Self::Csv, "csv", &["csv"]),
@@ -99,6 +108,7 @@ impl Format {
         (Self::GeoJson, "geojson", &["geojson"]),
         (Self::UnenclosedEsri, "esri-unenclosed", &[]),
         (Self::UnenclosedGeoJson, "geojson-unenclosed", &[]),
+        (Self::Delta, "delta", &["delta"]),
         (Self::Table, "table", &["txt"]),
     ];
 
@@ -150,7 +160,20 @@ impl Format {
         options: Options,
     ) -> Result<(Box<dyn Sink>, Option<PendingFile>), Error> {
         let name = target.name();
-        let (out, pending) = target.open(options.create_folder)?;
+        let (out, pending) = match target {
+            Target::File(path) if options.appends && target.is_staged() => {
+                let journal = journal::Journal::open(path);
+                (
+                    Box::new(journal.map_err(|source| Error::Write { name: name.clone(), source })?)
+                        as Out,
+                    None,
+                )
+            }
+            Target::Remote(_) if options.appends => {
+                target.join(&journal::part_name()).open(true)?
+            }
+            _ => target.open(options.create_folder)?,
+        };
         let sink = match self {
             Self::Ndjson => Staged::start(name, json::start(out, false, options.json)),
             Self::Json => Staged::start(name, json::start(out, true, options.json)),
@@ -167,6 +190,7 @@ impl Format {
                 Ok(features::start(out, schema, Dialect::GeoJson, self == Self::GeoJson)),
             ),
             Self::Table => Staged::start(name, table::start(out, schema, target.terminal_width())),
+            Self::Delta => Err(Error::usage("a Delta table is a folder; name one with -o")),
             Self::Raw => Staged::start(name, Ok((raw::RawEncoder, out))),
         }?;
         Ok((sink, pending))
@@ -186,6 +210,22 @@ impl FromStr for Format {
         let row = Self::ALL.iter().find(|row| row.1.eq_ignore_ascii_case(name));
         row.map(|row| row.0).ok_or_else(|| format!("no output format is called `{name}`"))
     }
+}
+
+/// Each row of `batch` as a message: the bytes of all, and where each ends. `format` is
+/// [`Format::Raw`], or else JSON.
+pub fn encode_rows(
+    batch: &RecordBatch,
+    format: Format,
+    style: JsonStyle,
+) -> io::Result<(Vec<u8>, Vec<usize>)> {
+    let (mut bytes, mut ends) = (Vec::new(), Vec::with_capacity(batch.num_rows()));
+    let end_row = |bytes: &mut Vec<u8>| ends.push(bytes.len());
+    match format {
+        Format::Raw => raw::write_rows(batch, &mut bytes, end_row)?,
+        _ => json::write_rows(batch, b"", style, &mut bytes, end_row)?,
+    }
+    Ok((bytes, ends))
 }
 
 type Out = Box<dyn Write + Send>;

@@ -2,10 +2,11 @@
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use same_file::Handle;
 
-use super::{Out, PendingFile};
+use super::{Out, PendingFile, Service};
 use crate::store::Location;
 use crate::{Error, Input};
 
@@ -18,6 +19,8 @@ pub enum Target {
     File(PathBuf),
     /// An object in S3 or HDFS.
     Remote(Location),
+    /// A table or a topic.
+    Service(Arc<dyn Service>),
 }
 
 impl Target {
@@ -41,6 +44,7 @@ impl Target {
             Self::Stdout => "<stdout>".to_owned(),
             Self::File(path) => path.display().to_string(),
             Self::Remote(location) => location.to_string(),
+            Self::Service(service) => service.to_string(),
         }
     }
 
@@ -61,6 +65,7 @@ impl Target {
             Self::Stdout => false,
             Self::File(path) => path.metadata().map_or(true, |metadata| metadata.is_file()),
             Self::Remote(_) => true,
+            Self::Service(service) => service.is_table(),
         }
     }
 
@@ -75,6 +80,7 @@ impl Target {
         let handle = self.regular_file();
         let is_read = |input: &&Input| match self {
             Self::Remote(location) => input.object().is_some_and(|object| object.is_at(location)),
+            Self::Service(service) => service.holds(input),
             _ => handle.as_ref().is_some_and(|handle| input.is(handle)),
         };
         if let Some(input) = inputs.iter().find(is_read) {
@@ -123,6 +129,9 @@ impl Target {
             Self::Remote(location) => {
                 let (upload, pending) = PendingFile::upload(location)?;
                 (Box::new(upload), Some(pending))
+            }
+            Self::Service(service) => {
+                return Err(Error::usage(format!("{service} takes only rows")));
             }
         })
     }

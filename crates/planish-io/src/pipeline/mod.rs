@@ -80,6 +80,9 @@ impl Scan<'_> {
         new_worker: impl Fn() -> Result<W, Error> + Sync,
     ) -> Result<(Vec<W>, bool), Error> {
         self.progress.start(self.inputs);
+        if let Some(inbox) = self.inputs.first().and_then(Input::inbox) {
+            return Ok((crate::stream::scan(self, inbox, new_worker)?, true));
+        }
         let shared = Shared {
             scan: self,
             chunker: Mutex::new(chunker::Chunker::new(self)),

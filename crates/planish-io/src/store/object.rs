@@ -60,8 +60,25 @@ impl Drop for Fetch {
 impl Object {
     /// The objects that `pattern` names, in the order of their names.
     pub fn all(pattern: &Location) -> Result<Vec<Self>, Error> {
-        let (store, objects) = (pattern.store()?, pattern.expand()?);
-        let listing = Listing { origin: pattern.clone(), store, objects, ahead: Mutex::default() };
+        Self::listed(pattern, pattern.expand()?)
+    }
+
+    /// Objects of one store that never change, each with its size.
+    pub fn known(objects: &[(&Location, u64)]) -> Result<Vec<Self>, Error> {
+        let describe = |(location, size): &(&Location, u64)| ObjectMeta {
+            location: location.path(),
+            last_modified: Default::default(),
+            size: *size,
+            e_tag: None,
+            version: None,
+        };
+        let Some((first, _)) = objects.first() else { return Ok(Vec::new()) };
+        Self::listed(first, objects.iter().map(describe).collect())
+    }
+
+    fn listed(origin: &Location, objects: Vec<ObjectMeta>) -> Result<Vec<Self>, Error> {
+        let (origin, store) = (origin.clone(), origin.store()?);
+        let listing = Listing { origin, store, objects, ahead: Mutex::default() };
         let listing = Arc::new(listing);
         let object = |index| Self { listing: listing.clone(), index };
         Ok((0..listing.objects.len()).map(object).collect())

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, Parser, Subcommand};
 
+use super::streams::{Streams, Tables};
 use crate::{Error, Format, InputFormat, Rules, SchemaForm, Task};
 
 /// Turns nested JSON into flat, typed tables
@@ -17,6 +18,7 @@ use crate::{Error, Format, InputFormat, Rules, SchemaForm, Task};
   planish flatten reply.json --records '$.data' --explode '$.items' -o items.csv
   planish validate in/ --schema order.avsc --rejects bad.ndjson -o good.ndjson
   planish sql orders.json -e 'SELECT customer.city, count(*) FROM FLOWFILE GROUP BY 1'
+  planish flatten kafka://localhost:9092/events -o events --to delta
   planish run flow.xml --input in/ -o rows.parquet")]
 pub struct Cli {
     #[command(subcommand)]
@@ -162,7 +164,7 @@ pub struct Memory {
 
 #[derive(Args)]
 pub struct Reading {
-    /// Files, folders or globs (also s3:// and hdfs://) of JSON, CSV, Parquet, Avro or Thrift [default: standard input]
+    /// Files, folders, globs or Delta tables, here or in s3:// or hdfs://; or kafka://BROKERS/TOPIC or kinesis://STREAM [default: standard input]
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
 
@@ -196,6 +198,9 @@ pub struct Records {
     /// Write bad records to this NDJSON file and go on, instead of stopping at the first
     #[arg(long, value_name = "FILE", help_heading = "Writing")]
     pub rejects: Option<PathBuf>,
+
+    #[command(flatten)]
+    streams: Streams,
 }
 
 #[derive(Args)]
@@ -209,7 +214,7 @@ pub struct Table {
 
 #[derive(Args)]
 pub struct Writing {
-    /// Write to this file or URL, which appears whole or not at all [default: standard output]
+    /// Write to this file or URL, which appears whole or not at all; or to a Delta table, or kafka://BROKERS/TOPIC [default: standard output]
     #[arg(short, long, value_name = "OUT", help_heading = "Writing")]
     pub output: Option<PathBuf>,
 
@@ -221,6 +226,9 @@ pub struct Writing {
     /// In CSV, put no ' before text that a spreadsheet would run as a formula
     #[arg(long, help_heading = "Writing")]
     pub exact_csv: bool,
+
+    #[command(flatten)]
+    tables: Tables,
 }
 
 fn named(
@@ -302,14 +310,17 @@ impl Cli {
                 let task = schema.iter().fold(task, |task, file| task.schema_file(file, None));
                 let task =
                     param.iter().fold(task, |task, (name, value)| task.parameter(name, value));
-                records.apply(task.memory_limit(memory.memory_limit))
+                records.apply(task.memory_limit(memory.memory_limit), false)?
             }
         };
+        let task = self.command.reading().into_iter().try_fold(task, |task, reading| {
+            reading.bad.apply(reading.apply(task, reads_stdin), self.command.writing().is_none())
+        })?;
         let task = self
             .command
-            .reading()
+            .writing()
             .into_iter()
-            .fold(task, |task, reading| reading.apply(task, reads_stdin));
+            .fold(task, |task, writing| writing.tables.apply(task));
         let exact_csv = self.command.writing().is_some_and(|writing| writing.exact_csv);
         Ok(self.threads.into_iter().fold(task.exact_csv(exact_csv), Task::threads))
     }
@@ -325,12 +336,16 @@ impl Reading {
             task = task.schema_file(file, self.type_name.as_deref());
         }
         task = self.format.into_iter().fold(task, Task::format);
-        self.bad.apply(self.records.iter().fold(task, Task::records))
+        self.records.iter().fold(task, Task::records)
     }
 }
 
 impl Records {
-    fn apply(&self, task: Task) -> Task {
-        self.rejects.iter().fold(task.max_record_size(self.max_record_size), Task::rejects)
+    /// With `needs_end`, a stream is read to its end without being told to.
+    fn apply(&self, task: Task, needs_end: bool) -> Result<Task, Error> {
+        let mut streaming = self.streams.streaming()?;
+        streaming.until_end |= needs_end;
+        let task = task.streaming(streaming).max_record_size(self.max_record_size);
+        Ok(self.rejects.iter().fold(task, Task::rejects))
     }
 }

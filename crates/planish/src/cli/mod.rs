@@ -4,6 +4,7 @@ mod args;
 mod progress;
 mod shell;
 mod signals;
+mod streams;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write, stderr, stdin};
@@ -11,6 +12,7 @@ use std::path::Path;
 
 use clap::Parser;
 use planish_schema::printable;
+use planish_stream::is_stream;
 
 use crate::job::{Target, locate};
 use crate::{Error, Format, Summary, Task, is_schema_file};
@@ -66,7 +68,7 @@ fn run(cli: &Cli) -> Result<u8, Error> {
             return run_shell(cli, task, &table.reading, writing);
         }
         (Command::Run { explain: true, .. }, Some(writing)) => {
-            print(&Target::Stdout, &task.explain(chosen(writing)?)?).map(|()| Vec::new())
+            print(&Target::Stdout, &task.explain(chosen(&task, writing)?)?).map(|()| Vec::new())
         }
         (_, Some(writing)) => write(cli, &task, writing),
         (_, None) => print_schema(cli, &task),
@@ -75,20 +77,14 @@ fn run(cli: &Cli) -> Result<u8, Error> {
 }
 
 /// The output that the user has named, if any.
-fn chosen(writing: &Writing) -> Result<Option<(Target, Format)>, Error> {
-    let target = target(writing.output.as_deref())?;
-    let format = match (&target, writing.to) {
-        (_, Some(format)) => format,
-        (_, None) if writing.output.is_none() => return Ok(None),
-        (Target::Stdout, None) => Format::printed(),
-        (_, None) => Format::of_path(target.name().as_ref())?,
-    };
-    Ok(Some((target, format)))
+fn chosen(task: &Task, writing: &Writing) -> Result<Option<(Target, Format)>, Error> {
+    let name = writing.output.as_deref().or(writing.to.map(|_| "-".as_ref()));
+    name.map(|name| task.output(name, writing.to)).transpose()
 }
 
 /// Returns the lines for standard error.
 fn write(cli: &Cli, task: &Task, writing: &Writing) -> Result<Vec<String>, Error> {
-    let chosen = chosen(writing)?;
+    let chosen = chosen(task, writing)?;
     let prints_rows = chosen
         .as_ref()
         .is_some_and(|(target, format)| target.is_terminal() && *format != Format::Table);
@@ -107,7 +103,11 @@ fn run_shell(cli: &Cli, task: Task, reading: &Reading, writing: &Writing) -> Res
             "standard input cannot hold both the data and the query; give that with -e or -f",
         ));
     }
-    reading.inputs.iter().try_for_each(|input| locate(input).map(drop))?;
+    reading
+        .inputs
+        .iter()
+        .filter(|input| !is_stream(input))
+        .try_for_each(|input| locate(input).map(drop))?;
     let has_file = writing.output.is_some() || reading.bad.rejects.is_some();
     if has_file && !stdin().is_terminal() {
         // As one script, so that no statement's file replaces another's.
@@ -150,7 +150,7 @@ fn print_schema(cli: &Cli, task: &Task) -> Result<Vec<String>, Error> {
     let Command::Schema { form, reading, output } = &cli.command else { return Ok(Vec::new()) };
     let target = target(output.as_deref())?;
     let rejects = reading.bad.rejects.as_deref().map(Target::parse).transpose()?;
-    for pattern in reading.inputs.iter().chain(&reading.schema) {
+    for pattern in reading.inputs.iter().filter(|input| !is_stream(input)).chain(&reading.schema) {
         target.check_apart(&locate(pattern)?, &Vec::from_iter(&rejects))?;
     }
     let (schema, notices) = match schema_file(&cli.command) {
@@ -173,7 +173,14 @@ fn print(target: &Target, text: &str) -> Result<(), Error> {
 /// Runs `work` under a progress bar, if one can be seen and would not mix with the rows, and with
 /// its unfinished files removed if the process is told to stop.
 fn watch<T>(cli: &Cli, task: &Task, prints_rows: bool, work: impl FnOnce() -> T) -> T {
-    signals::clean_up_on_exit();
+    let (monitor, is_quiet) = (task.progress().monitor(), cli.quiet);
+    // A stream may never get to its closing line.
+    monitor.listen(move |notice| {
+        if !is_quiet {
+            say(&printable(&format!("note: {notice}")));
+        }
+    });
+    signals::handle(monitor);
     if cli.quiet || prints_rows || !stderr().is_terminal() {
         return work();
     }

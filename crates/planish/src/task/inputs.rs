@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use planish_engine::InputFormat;
-use planish_io::{Input, locate};
+use planish_io::Input;
 
 use crate::Error;
 
@@ -11,17 +11,6 @@ use crate::Error;
 pub(super) enum Origin {
     Pattern(PathBuf),
     Held(Input),
-}
-
-pub(super) fn inputs(origins: &[Origin]) -> Result<Vec<Input>, Error> {
-    let mut inputs = Vec::new();
-    for origin in origins {
-        match origin {
-            Origin::Pattern(pattern) => inputs.extend(locate(pattern)?),
-            Origin::Held(input) => inputs.push(input.clone()),
-        }
-    }
-    Ok(inputs)
 }
 
 /// The extension of `path` in lower case, with `skip` others after it.
@@ -33,9 +22,14 @@ pub(crate) fn extension(path: &Path, skip: usize) -> Option<String> {
 /// The format that the names of `inputs` stand for. `usual` is that of a name that says nothing.
 pub(super) fn format_of(inputs: &[Input], usual: InputFormat) -> Result<InputFormat, Error> {
     let mut first: Option<(InputFormat, &str)> = None;
-    for name in inputs.iter().map(Input::name) {
+    for input in inputs {
+        let name = input.name();
         let is_compressed = matches!(extension(name.as_ref(), 0).as_deref(), Some("gz" | "zst"));
         let format = match extension(name.as_ref(), is_compressed.into()).as_deref() {
+            _ if input.is_part_of_table() => InputFormat::Parquet,
+            _ if let Some(inbox) = input.inbox() => {
+                inbox.reading.registry.as_ref().map_or(usual, |_| InputFormat::Avro)
+            }
             Some("csv" | "tsv") => InputFormat::Csv,
             Some("parquet" | "pq") => InputFormat::Parquet,
             Some("avro") => InputFormat::Avro,

@@ -8,7 +8,7 @@ use planish_engine::{Flatten, InputFormat, Job, Output, Port, Source, Step, Typi
 use planish_io::{Input, Options, Target, locate};
 use planish_sql::{Sql, Statement};
 
-use super::inputs::{format_of, inputs};
+use super::inputs::format_of;
 use super::{Mode, Task};
 use crate::{Error, Format, read_schema};
 
@@ -109,7 +109,7 @@ impl Task {
         if self.origins.is_empty() {
             return Err(Error::usage("the task has no input"));
         }
-        self.described(inputs(&self.origins)?)
+        self.described(self.inputs(&self.origins)?)
     }
 
     /// `inputs` under all that the task says of reading.
@@ -157,7 +157,7 @@ impl Task {
             .filter(|table| table.0 == name)
             .map(|table| table.1.clone())
             .collect();
-        let mut table = match inputs(&parts)? {
+        let mut table = match self.inputs(&parts)? {
             inputs if inputs.is_empty() => self.own_table()?,
             inputs if self.describes_tables => self.described(inputs)?,
             inputs => {
@@ -266,11 +266,14 @@ impl Task {
             .chain([&output])
             .try_for_each(|output| self.check_spares_definitions(output))?;
         Ok(Setup {
-            inputs: (!self.origins.is_empty()).then(|| inputs(&self.origins)).transpose()?,
+            inputs: (!self.origins.is_empty()).then(|| self.inputs(&self.origins)).transpose()?,
             schema: self.schema_file.as_ref().map(|(file, _)| file.clone()),
             output,
             replaces_sinks,
             rejects,
+            reading: self.reading()?,
+            partition_by: self.partition_by.clone(),
+            existing: self.existing,
             parameters: self.parameters.clone(),
             max_record_size: self.max_record_size,
             settings: self.settings.clone(),

@@ -2,6 +2,7 @@
 
 mod inputs;
 mod jobs;
+mod streams;
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
@@ -13,6 +14,7 @@ use planish_dialects::Definition;
 use planish_engine::{Job, Output, Settings, Source, Step, Tapped};
 use planish_io::{Input, Options, Target, read_text};
 use planish_schema::limits::DEFAULT_MAX_RECORD_SIZE;
+use planish_stream::Existing;
 
 use crate::{
     Batches, Collected, Error, Format, Inferred, InputFormat, Progress, Rules, Schema, Summary,
@@ -20,6 +22,7 @@ use crate::{
 use inputs::Origin;
 pub(crate) use inputs::extension;
 use jobs::Table;
+pub use streams::{Secret, Streaming};
 
 /// Starts a task that gives one column for each leaf, named by its dotted path.
 pub fn flatten() -> Task {
@@ -86,6 +89,9 @@ pub struct Task {
     fields: Vec<(String, String)>,
     rejects: Option<PathBuf>,
     options: Options,
+    streaming: Streaming,
+    partition_by: Vec<String>,
+    existing: Option<Existing>,
     max_record_size: usize,
     settings: Settings,
 }
@@ -109,12 +115,15 @@ impl Task {
             fields: Vec::new(),
             rejects: None,
             options: Options::default(),
+            streaming: Streaming::default(),
+            partition_by: Vec::new(),
+            existing: None,
             max_record_size: DEFAULT_MAX_RECORD_SIZE,
             settings: Settings::default(),
         }
     }
 
-    /// Adds a file, a folder, a glob, or `-` for standard input.
+    /// Adds a file, a folder, a glob, a URL, a Delta table, or `-` for standard input.
     pub fn input(mut self, pattern: impl Into<PathBuf>) -> Self {
         self.origins.push(Origin::Pattern(pattern.into()));
         self
@@ -258,15 +267,16 @@ impl Task {
         self.job(None).map(|(job, rows)| job.tap(rows))
     }
 
-    /// Runs the task, and writes a file in the format that its extension names.
+    /// Runs the task, and writes a file in the format that its extension names, or a topic.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<Summary, Error> {
-        let path = path.as_ref();
-        self.write_to(Target::parse(path)?, Format::of_path(path)?)
+        let (target, format) = self.output(path.as_ref(), None)?;
+        self.write_to(target, format)
     }
 
     /// Runs the task, and writes `format` to `target`.
     pub fn write_to(&self, target: Target, format: Format) -> Result<Summary, Error> {
-        self.execute(Output { target, format, options: self.options }, true)
+        let output = self.output_to(target, format)?;
+        self.for_output(&output)?.execute(output, true)
     }
 
     /// Runs the task. A definition delivers to its own sinks. Other rows go to standard output: as
@@ -278,11 +288,8 @@ impl Task {
     /// What [`Task::run`] would do, or with `output` [`Task::write_to`], as a tree.
     pub fn explain(&self, output: Option<(Target, Format)>) -> Result<String, Error> {
         let is_chosen = output.is_some();
-        let output = output.map_or(self.printed(), |(target, format)| Output {
-            target,
-            format,
-            options: self.options,
-        });
+        let output =
+            output.map_or(Ok(self.printed()), |(target, format)| self.output_to(target, format))?;
         match self.mode {
             Mode::Run => self.read_definition()?.explain(&self.setup(output, is_chosen)?),
             _ => self
@@ -325,7 +332,7 @@ impl Task {
 
     /// `is_chosen` says that the user has named the output.
     fn execute(&self, output: Output, is_chosen: bool) -> Result<Summary, Error> {
-        Job::run_all(match self.mode {
+        self.run_jobs(match self.mode {
             Mode::Run => self.read_definition()?.jobs(&self.setup(output, is_chosen)?)?,
             _ => self.jobs(Some(output), !is_chosen)?.into_iter().map(|(job, _)| job).collect(),
         })

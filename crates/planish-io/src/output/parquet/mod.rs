@@ -23,7 +23,7 @@ use parquet::schema::types::SchemaDescriptor;
 
 use super::{Encoder, Out, dynamic_as_text, text_schema};
 use page::Page;
-use writer::ParquetWriter;
+pub use writer::ParquetWriter;
 
 /// What the two halves share.
 struct Columns {
@@ -34,21 +34,47 @@ struct Columns {
 }
 
 pub(super) fn start(out: Out, schema: &Schema) -> io::Result<(ParquetEncoder, ParquetWriter)> {
-    let schema = text_schema(schema);
-    let descriptor = ArrowSchemaConverter::new().schema_root("schema").convert(&schema)?;
-    let is_diverse = descriptor.columns().iter().map(|_| AtomicBool::new(false)).collect();
-    let columns = Arc::new(Columns { descriptor: descriptor.into(), is_diverse });
-    Ok((ParquetEncoder { schema, columns: columns.clone() }, ParquetWriter::new(out, columns)?))
+    let encoder = ParquetEncoder::new(schema)?;
+    encoder.writer(out).map(|writer| (encoder, writer))
 }
 
-pub(super) struct ParquetEncoder {
+/// Encodes batches of one schema, on any thread, for any number of files.
+pub struct ParquetEncoder {
     schema: SchemaRef,
     columns: Arc<Columns>,
 }
 
+/// A batch as a page for each leaf.
+pub struct Pages {
+    leaves: Vec<Page>,
+    rows: usize,
+}
+
+impl ParquetEncoder {
+    /// One for batches of `schema`.
+    pub fn new(schema: &Schema) -> io::Result<Self> {
+        let schema = text_schema(schema);
+        let descriptor = ArrowSchemaConverter::new().schema_root("schema").convert(&schema)?;
+        let is_diverse = descriptor.columns().iter().map(|_| AtomicBool::new(false)).collect();
+        Ok(Self {
+            schema,
+            columns: Arc::new(Columns { descriptor: descriptor.into(), is_diverse }),
+        })
+    }
+
+    /// Starts a file for its pages.
+    pub fn writer(&self, out: Box<dyn io::Write + Send>) -> io::Result<ParquetWriter> {
+        ParquetWriter::new(out, self.columns.clone())
+    }
+
+    /// Encodes and compresses `batch`.
+    pub fn encode_pages(&self, batch: &RecordBatch) -> io::Result<Pages> {
+        self.encode(batch).map(|(pages, _)| pages)
+    }
+}
+
 impl Encoder for ParquetEncoder {
-    /// A page for each leaf, and the number of rows.
-    type Part = (Vec<Page>, usize);
+    type Part = Pages;
 
     fn encode(&self, batch: &RecordBatch) -> io::Result<(Self::Part, usize)> {
         let batch = dynamic_as_text(batch, &self.schema).map_err(io::Error::other)?;
@@ -66,6 +92,6 @@ impl Encoder for ParquetEncoder {
             })?;
         }
         let size = pages.iter().map(Page::memory).sum();
-        Ok(((pages, batch.num_rows()), size))
+        Ok((Pages { leaves: pages, rows: batch.num_rows() }, size))
     }
 }

@@ -16,7 +16,7 @@ use parquet::schema::types::ColumnDescPtr;
 use super::bounds::Bounds;
 use super::dictionary::{Dictionary, MAX_ENTRIES};
 use super::page::{Body, Compressed, Page, compress};
-use super::{Columns, hybrid, levels};
+use super::{Columns, Pages, hybrid, levels};
 use crate::output::{Out, Writer, unwrap_io};
 
 /// A row group is held in memory until it has this many bytes, compressed, or this many rows.
@@ -25,6 +25,7 @@ const GROUP_ROWS: usize = 1 << 20;
 
 type File = TrackedWrite<BufWriter<Out>>;
 
+/// One Parquet file.
 pub struct ParquetWriter {
     file: File,
     columns: Arc<Columns>,
@@ -80,10 +81,14 @@ impl ParquetWriter {
         self.groups.push(group.build()?);
         Ok(())
     }
-}
 
-impl Writer<(Vec<Page>, usize)> for ParquetWriter {
-    fn write(&mut self, (pages, rows): (Vec<Page>, usize)) -> io::Result<()> {
+    /// About how large it would be if it were closed now.
+    pub fn size(&self) -> usize {
+        self.file.bytes_written() + self.bytes
+    }
+
+    /// Adds the next batch.
+    pub fn write_pages(&mut self, Pages { leaves: pages, rows }: Pages) -> io::Result<()> {
         if rows == 0 {
             return Ok(());
         }
@@ -102,7 +107,8 @@ impl Writer<(Vec<Page>, usize)> for ParquetWriter {
         Ok(())
     }
 
-    fn finish(mut self) -> io::Result<Option<String>> {
+    /// Ends the file. Returns its footer and its size.
+    pub fn close(mut self) -> io::Result<(ParquetMetaData, usize)> {
         if self.rows > 0 {
             self.write_group().map_err(unwrap_io)?;
         }
@@ -114,7 +120,17 @@ impl Writer<(Vec<Page>, usize)> for ParquetWriter {
         let mut footer = Vec::new();
         ParquetMetaDataWriter::new(&mut footer, &metadata).finish()?;
         self.file.write_all(&footer)?;
-        self.file.flush().map(|()| None)
+        self.file.flush().map(|()| (metadata, self.file.bytes_written()))
+    }
+}
+
+impl Writer<Pages> for ParquetWriter {
+    fn write(&mut self, pages: Pages) -> io::Result<()> {
+        self.write_pages(pages)
+    }
+
+    fn finish(self) -> io::Result<Option<String>> {
+        self.close().map(|_| None)
     }
 }
 
