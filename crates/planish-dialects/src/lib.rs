@@ -2,6 +2,7 @@
 //! support, it refuses by name before any data is read.
 
 mod druid;
+pub mod hive;
 mod nifi;
 mod spl;
 

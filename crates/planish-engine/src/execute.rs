@@ -18,6 +18,7 @@ use crate::feeder::{self, Feeder};
 use crate::job::Work;
 use crate::pass::{Pass, Passes};
 use crate::plan::{Operator, Plan};
+use crate::table::Reading;
 use crate::trace::Trace;
 use crate::{Feeds, InputFormat, Settings, Summary};
 
@@ -136,18 +137,26 @@ fn read_source<'a>(
 ) -> Result<(), Error> {
     let (job, node) = (&passes.plan.job, passes.plan.stages[stage].node);
     let Work::Source(source) = &job.nodes[node].work else { return Ok(()) };
-    let pass = passes.from(stage);
+    let (pass, table) = (passes.from(stage), Reading::new(source, layout, passes.plan, stage));
+    let (source, table) =
+        table.as_ref().map_or((&**source, None), |table| (&table.source, Some(table)));
     let (Settings { progress, .. }, threads, schema) =
         (&job.settings, job.settings.threads(), layout.arrow());
     match source.format {
         InputFormat::Parquet => {
             return run_parts(row_groups(&source.inputs, progress), threads, |group, outlet| {
-                take_stored(pass, group.input, group.first_row, group.read(&schema)?, outlet)
+                let view =
+                    table.map(|table| table.view(group.input, &group.fields())).transpose()?;
+                let batches = group.read(view.as_ref().unwrap_or(&schema))?;
+                take_stored(pass, table, (group.input, group.first_row), batches, outlet)
             });
         }
         InputFormat::Avro => {
             return run_parts(avro_blocks(&source.inputs, progress), threads, |blocks, outlet| {
-                take_stored(pass, blocks.input, blocks.first_row, blocks.read(&schema), outlet)
+                let view =
+                    table.map(|table| table.view(blocks.input, &blocks.fields())).transpose()?;
+                let batches = blocks.read(view.as_ref().unwrap_or(&schema));
+                take_stored(pass, table, (blocks.input, blocks.first_row), batches, outlet)
             });
         }
         _ => {}
@@ -163,7 +172,7 @@ fn read_source<'a>(
             Some(decoder) => Decoding::Thrift(decoder.into()),
             None => Decoding::Json(Decoder::new(layout, rules).map_err(Error::usage)?.into()),
         };
-        Ok(Reader { pass, decoder, outgrown, envelope: &envelope, notices: BTreeSet::new() })
+        Ok(Reader { pass, decoder, outgrown, envelope: &envelope, table, notices: BTreeSet::new() })
     })?;
     let notices: BTreeSet<_> = readers.into_iter().flat_map(|reader| reader.notices).collect();
     passes.summary.lock().notices.extend(notices);
@@ -173,13 +182,13 @@ fn read_source<'a>(
 /// Passes on rows of a file that stores its own type, from the row `first`.
 fn take_stored<'a>(
     pass: Pass<'a>,
-    input: &Input,
-    mut first: u64,
+    table: Option<&Reading>,
+    (input, mut first): (&Input, u64),
     batches: impl Iterator<Item = Result<RecordBatch, Error>>,
     outlet: &Outlet<'_, 'a>,
 ) -> Result<(), Stopped> {
     for batch in batches {
-        let batch = &batch?;
+        let batch = &table.iter().try_fold(batch?, |batch, table| table.declared(input, &batch))?;
         pass.take(batch.clone(), Trace::Stored { input, first, batch }, outlet)?;
         first += batch.num_rows() as u64;
     }
@@ -199,6 +208,7 @@ struct Reader<'a, 'e> {
     outgrown: Option<&'a AtomicBool>,
     /// The columns of its batches, and those of them that tell of a record's message.
     envelope: &'e (SchemaRef, Vec<Part>),
+    table: Option<&'e Reading<'e>>,
     notices: BTreeSet<String>,
 }
 
@@ -232,6 +242,10 @@ impl<'a> Worker<'a> for Reader<'a, '_> {
                 [batch.columns(), &origins.envelope(parts)].concat(),
             )?,
         };
+        let batch = self
+            .table
+            .iter()
+            .try_fold(batch, |batch, table| table.complete(batch, &origins.runs()))?;
         self.pass.take(batch, Trace::Text(origins), outlet)
     }
 }

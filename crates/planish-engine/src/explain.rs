@@ -3,22 +3,34 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
+use arrow_schema::SchemaRef;
 use planish_decode::Rules;
 use planish_io::Error;
 use planish_schema::{ColumnKind, Members, Schema, printable};
 
 use crate::job::{Node, Work};
 use crate::plan::Operator;
-use crate::{Flatten, Job, Ports, Source, Step, Typing};
+use crate::{Flatten, Job, Port, Ports, Source, Step, Typing};
 
 impl Job {
     /// The sources and steps as they were added. No data is read.
     pub fn explain(&self) -> Result<String, Error> {
         self.check()?;
-        if self.sources().all(|(_, source)| source.typing.is_some()) {
-            self.clone().plan()?;
-        }
+        self.check_types()?;
         Ok(Tree { job: self, notes: Vec::new(), shown: HashSet::new(), text: String::new() }.draw())
+    }
+
+    /// Refuses what is wrong with the steps, if every source has a type. No data is read.
+    pub fn check_types(&self) -> Result<(), Error> {
+        let is_typed = self.sources().all(|(_, source)| source.typing.is_some());
+        if is_typed { self.clone().plan().map(drop) } else { Ok(()) }
+    }
+
+    /// The columns of `port`. A source that has no type is read to infer one.
+    pub fn columns(&self, port: Port) -> Result<SchemaRef, Error> {
+        let mut job = self.clone();
+        job.push(Work::Tap, vec![port]);
+        Ok(job.plan()?.stages.pop().expect("the tap is a stage").schema)
     }
 
     /// The steps as they would be run, with the leaves that each source decodes. A source that has
@@ -74,6 +86,13 @@ impl Tree<'_> {
                 self.text,
                 "{}",
                 printable(&format!("copy {} to {}", input.name(), output.target.name()))
+            );
+        }
+        for (store, inputs) in &self.job.loads {
+            _ = writeln!(
+                self.text,
+                "{}",
+                printable(&format!("{store}: copy {} files", inputs.len()))
             );
         }
         self.text
@@ -148,6 +167,7 @@ fn describe(work: &Work) -> String {
         Work::Step(Step::Query(query)) => format!("query\n{query}"),
         Work::Step(Step::Compute(compute)) => compute.to_string(),
         Work::Step(Step::Merge(merge)) => format!("merge\n{merge}"),
+        Work::Step(Step::Store(store)) => store.to_string(),
         Work::Step(Step::Write(output)) => {
             format!("write {} to {}", output.format, output.target.name())
         }
@@ -156,6 +176,7 @@ fn describe(work: &Work) -> String {
 
 fn describe_source(source: &Source) -> String {
     let mut text = match &source.inputs[..] {
+        _ if let Some(table) = &source.table => format!("read {} from {table}", source.format),
         [] => format!("read {}", source.format),
         [only] => format!("read {} from {}", source.format, only.name()),
         [first, rest @ ..] => {

@@ -7,7 +7,7 @@ use planish_io::drift::Drift;
 use planish_io::{Error, Format, Input, Progress};
 use planish_schema::Selection;
 
-use crate::{Output, Rounds, Source, Step};
+use crate::{Output, Rounds, Source, Step, Store};
 
 /// A graph of sources and steps. It has no cycle, because a step can only name outputs that exist
 /// already.
@@ -18,6 +18,7 @@ use crate::{Output, Rounds, Source, Step};
 pub struct Job {
     pub(crate) nodes: Vec<Node>,
     pub(crate) copies: Vec<(Input, Output)>,
+    pub(crate) loads: Vec<(Store, Vec<Input>)>,
     /// Whether its rows tell about the data and are none of it, so that they are not counted.
     pub is_aside: bool,
     /// Whether a record gives at most one row, so that the summary can tell where the others went.
@@ -119,6 +120,11 @@ impl Job {
         self.copies.push((input, output));
     }
 
+    /// Has `inputs` copied into a table as they are.
+    pub fn load(&mut self, store: Store, inputs: Vec<Input>) {
+        self.loads.push((store, inputs));
+    }
+
     /// Gives the source or step that has `ports` a name, for [`Job::explain`].
     pub fn label(&mut self, ports: Ports, label: impl Into<String>) {
         self.nodes[ports.good.node].label = Some(label.into());
@@ -206,7 +212,9 @@ impl Job {
                     ));
                 }
                 Work::Source(source) => source.framer(false).map(|_| true)?,
-                Work::Tap | Work::Discard | Work::Step(Step::Write(_)) => !inputs.is_empty(),
+                Work::Tap | Work::Discard | Work::Step(Step::Write(_) | Step::Store(_)) => {
+                    !inputs.is_empty()
+                }
                 _ if inputs.iter().any(|port| port.is_bad) => {
                     return Err(Error::usage("only a sink can take bad records"));
                 }
@@ -244,6 +252,9 @@ impl Job {
 
 impl Node {
     fn has_outputs(&self) -> bool {
-        !matches!(self.work, Work::Tap | Work::Discard | Work::Step(Step::Write(_)))
+        !matches!(
+            self.work,
+            Work::Tap | Work::Discard | Work::Step(Step::Write(_) | Step::Store(_))
+        )
     }
 }

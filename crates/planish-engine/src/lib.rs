@@ -21,6 +21,7 @@ mod run;
 mod source;
 mod step;
 mod steps;
+mod table;
 mod trace;
 
 pub use batches::{Batches, Collected, Tapped};
@@ -31,3 +32,4 @@ pub use run::Summary;
 pub use source::{Inferred, InputFormat, Source, Typing};
 pub use step::{Flatten, Fork, Output, Parse, Step, Update};
 pub use steps::nested;
+pub use table::{Encoding, Store, Table};

@@ -54,7 +54,7 @@ impl Sink for Serving {
 
 impl Output {
     /// Refuses to mix two tables in a format that has one set of columns.
-    pub(crate) fn check_same(&self, ours: &SchemaRef, theirs: &SchemaRef) -> Result<(), Error> {
+    pub fn check_same(&self, ours: &SchemaRef, theirs: &SchemaRef) -> Result<(), Error> {
         if ours == theirs
             || self.format.takes_any_columns()
             || matches!(self.target, Target::Service(_))

@@ -235,7 +235,9 @@ impl Builder {
                 let (schema, _) = source.with_envelope(&layout)?;
                 self.stage(schema, Operator::Source(layout, rules));
             }
-            Work::Tap | Work::Discard | Work::Step(Step::Write(_)) => self.sink(&work, &inputs)?,
+            Work::Tap | Work::Discard | Work::Step(Step::Write(_) | Step::Store(_)) => {
+                self.sink(&work, &inputs)?
+            }
             Work::Step(Step::Merge(merge)) => {
                 for (number, &input) in inputs.iter().enumerate() {
                     let feed = self.stage(
@@ -276,7 +278,9 @@ impl Builder {
             Step::Spell(times) => Operator::transform(Speller::new(times, input)?),
             Step::Compute(compute) => Operator::Transform(compute.bind(input)?),
             Step::Limit { skip, fetch } => Operator::Limit { skip: *skip, fetch: *fetch },
-            Step::Query(_) | Step::Merge(_) | Step::Write(_) => unreachable!("it has no one input"),
+            Step::Query(_) | Step::Merge(_) | Step::Write(_) | Step::Store(_) => {
+                unreachable!("it has no one input")
+            }
         }])
     }
 

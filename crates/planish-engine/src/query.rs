@@ -61,6 +61,12 @@ pub trait Transform: Send + Sync {
 
     /// Fails if any row does. The engine then finds which, by halving the batch.
     fn apply(&self, batch: &RecordBatch) -> Result<Applied, Cause>;
+
+    /// For each row of `part`, which has some of the input's columns: whether a row with those values
+    /// might be kept. `None` if any might.
+    fn might_keep(&self, _part: &RecordBatch) -> Option<BooleanArray> {
+        None
+    }
 }
 
 /// What a [`Transform`] has made of a batch.

@@ -12,6 +12,7 @@ use crate::execute::execute;
 use crate::job::Work;
 use crate::outputs::Outputs;
 use crate::plan::{Operator, Plan};
+use crate::table::Storing;
 use crate::{Inferred, Job, Step, Typing, ingest};
 
 /// What a job did. Every record is good, rejected or filtered.
@@ -68,7 +69,7 @@ impl Job {
     }
 
     /// Runs the jobs in turn, as one: those with the same output share it, and if any fails, no
-    /// file has been replaced.
+    /// file has been replaced but those of the tables that the jobs before it have stored.
     pub fn run_all(jobs: Vec<Self>) -> Result<Summary, Error> {
         run(jobs, None)
     }
@@ -167,6 +168,7 @@ impl Job {
         let has_query =
             self.nodes.iter().any(|node| matches!(node.work, Work::Step(Step::Query(_))));
         if source.typing.is_some()
+            || self.changes_tables()
             || tap.is_some_and(|tap| !tap.is_staged())
             || !outputs.is_fresh()
             || !(is_staged || has_query)
@@ -212,12 +214,19 @@ pub(crate) fn run(mut jobs: Vec<Job>, tap: Option<&Tap>) -> Result<Summary, Erro
     if let Some(inbox) = ingest::stream_of(&jobs) {
         return ingest::run(jobs.swap_remove(0), &inbox, tap);
     }
+    jobs.iter_mut().try_for_each(Job::list_tables)?;
     let (mut outputs, mut summary) = (Outputs::new(&jobs)?, Summary::default());
+    let mut has_stored = false;
     for mut job in jobs {
+        if has_stored {
+            job.list_tables()?;
+        }
+        has_stored |= job.changes_tables();
         outputs.start(&job, job.drift())?;
         let own = job.run_into(&mut outputs, tap).and_then(|own| job.account(own))?;
         summary.add(if job.is_aside { Summary::default() } else { own });
         job.copies.iter().try_for_each(|(input, output)| outputs.copy(input, output))?;
+        job.loads.iter().try_for_each(|(store, inputs)| Storing::start(store)?.load(inputs))?;
         summary.notices.extend(outputs.release(&job)?);
     }
     summary.notices.extend(outputs.commit()?);
@@ -230,7 +239,17 @@ pub(crate) fn write(
     tap: Option<&Tap>,
     outgrown: &AtomicBool,
 ) -> Result<Summary, Error> {
-    let mut summary = with_sinks(plan, outputs, tap, |sinks| execute(plan, sinks, outgrown))?;
+    let stores = Storing::of_stages(plan)?;
+    let mut summary = with_sinks(plan, outputs, tap, |sinks| {
+        let sinks = sinks
+            .iter()
+            .zip(&stores)
+            .map(|(sink, store)| sink.or(store.as_ref().map(|store| store as _)));
+        execute(plan, &sinks.collect::<Vec<_>>(), outgrown)
+    })?;
+    for store in stores.into_iter().flatten() {
+        summary.notices.extend(store.commit()?);
+    }
     summary.notices.splice(..0, plan.notices.iter().cloned());
     Ok(summary)
 }

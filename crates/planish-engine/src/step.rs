@@ -6,7 +6,7 @@ use planish_io::{Error, Format, Options, Target};
 use planish_schema::{Path, Selection, TimeFormats};
 
 use crate::path::Selector;
-use crate::{Compute, Merge, Query, Typing};
+use crate::{Compute, Merge, Query, Store, Typing};
 
 /// Something that is done with rows. A row that a step fails on makes its source record bad, with
 /// all of that record's rows.
@@ -41,6 +41,8 @@ pub enum Step {
     Merge(Arc<dyn Merge>),
     /// Writes the rows of all its inputs. Nothing comes out of this step.
     Write(Output),
+    /// The same, to new files of a table. They appear when the job ends.
+    Store(Arc<Store>),
 }
 
 /// One column for each leaf, or for each named field.

@@ -10,7 +10,7 @@ use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::logical_expr::physical_planning_context::PhysicalPlanningContext;
-use datafusion::logical_expr::utils::{split_binary, split_conjunction};
+use datafusion::logical_expr::utils::{conjunction, split_binary, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Case, Expr, Operator, lit};
 use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
 use planish_decode::Cause;
@@ -196,6 +196,7 @@ impl Transform for BoundProject {
 }
 
 struct BoundFilter {
+    whole: Expr,
     conditions: Vec<Bound>,
     schema: SchemaRef,
 }
@@ -211,13 +212,26 @@ impl Compute for Filter {
         let conditions = bound(input, |schema| {
             split_conjunction(&self.0).into_iter().map(|part| Bound::new(part, schema)).collect()
         })?;
-        Ok(Box::new(BoundFilter { conditions, schema: input.clone() }))
+        Ok(Box::new(BoundFilter { whole: self.0.clone(), conditions, schema: input.clone() }))
     }
 }
 
 impl Transform for BoundFilter {
     fn schema(&self) -> SchemaRef {
         self.schema.clone()
+    }
+
+    fn might_keep(&self, part: &RecordBatch) -> Option<BooleanArray> {
+        let is_within = |condition: &&Expr| {
+            !condition.is_volatile()
+                && condition
+                    .column_refs()
+                    .iter()
+                    .all(|column| part.column_by_name(column.name()).is_some())
+        };
+        let within =
+            conjunction(split_conjunction(&self.whole).into_iter().filter(is_within).cloned())?;
+        Filter(within).bind(part.schema_ref()).ok()?.apply(part).ok()?.kept
     }
 
     /// A row that one condition drops cannot fail another, in whatever order the optimiser has left

@@ -16,13 +16,15 @@ use planish_io::{
 use planish_schema::limits::{DEFAULT_MAX_RECORD_SIZE, MAX_RECORD_SIZE_CEILING};
 use planish_schema::{Layout, Path, Scalar, Schema, Selection, TimeFormats, Type};
 
-use crate::Settings;
+use crate::{Settings, Table};
 
 /// Some records.
 #[derive(Clone, Debug)]
 pub struct Source {
     /// The inputs, in order.
     pub inputs: Vec<Input>,
+    /// A table whose files take their place when the job starts. It needs a type, in any format.
+    pub table: Option<Table>,
     /// What they hold.
     pub format: InputFormat,
     /// Where the records are in each JSON document, if they are not the documents themselves.
@@ -147,6 +149,7 @@ impl Source {
     pub fn new(inputs: Vec<Input>) -> Self {
         Self {
             inputs,
+            table: None,
             format: InputFormat::Json,
             records: None,
             typing: None,
@@ -192,9 +195,11 @@ impl Source {
             _ if let Some(dialect) = format.features() => {
                 Ok(Framer::features(dialect, *max_record_size, lenient))
             }
-            _ if format.has_own_type() && typing.is_some() => Err(Error::usage(format!(
-                "{format} has its own type, which only a later step can change"
-            ))),
+            _ if format.has_own_type() && typing.is_some() && self.table.is_none() => {
+                Err(Error::usage(format!(
+                    "{format} has its own type, which only a later step can change"
+                )))
+            }
             InputFormat::Thrift => (typing.as_ref())
                 .and_then(|typing| Framer::thrift(&typing.schema, *max_record_size, lenient))
                 .ok_or_else(|| {

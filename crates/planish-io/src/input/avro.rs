@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::{RecordBatch, StructArray};
 use arrow_avro::reader::ReaderBuilder;
-use arrow_schema::{ArrowError, SchemaRef};
+use arrow_schema::{ArrowError, Fields, SchemaRef};
 use planish_schema::{Layout, RecordId, Scalar, Schema, Selection, Slot, Type, avro};
 
 use super::stored::{guarded, merged_fields};
@@ -136,6 +136,11 @@ pub fn avro_blocks<'a>(
 }
 
 impl Blocks<'_> {
+    /// The columns of their file.
+    pub fn fields(&self) -> Fields {
+        self.file.layout.root.fields()
+    }
+
     /// Their rows, with the columns of `schema` alone.
     pub fn read(&self, schema: &SchemaRef) -> impl Iterator<Item = Result<RecordBatch, Error>> {
         let (mut blocks, mut done) = (self.blocks.iter().peekable(), self.first_row);

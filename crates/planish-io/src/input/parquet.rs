@@ -75,6 +75,11 @@ pub fn row_groups<'a>(
 }
 
 impl RowGroup<'_> {
+    /// The columns of its file.
+    pub fn fields(&self) -> Fields {
+        self.metadata.schema().fields().clone()
+    }
+
     /// Its rows, with the columns of `schema` alone.
     pub fn read(
         &self,

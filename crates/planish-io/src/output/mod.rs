@@ -3,6 +3,7 @@
 mod avro;
 mod cells;
 mod csv;
+mod delimited;
 mod dynamic;
 mod features;
 mod folder;
@@ -27,6 +28,7 @@ use parking_lot::Mutex;
 use planish_geo::Dialect;
 
 pub use cells::Cells;
+pub use delimited::open_delimited;
 pub use dynamic::{dynamic_as_text, text_schema};
 pub use json::JsonStyle;
 pub use parquet::{Pages, ParquetEncoder, ParquetWriter};

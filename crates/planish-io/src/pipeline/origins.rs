@@ -46,7 +46,22 @@ impl<'a> Origins<'a> {
         &self.findings.faults
     }
 
-    /// Stops at the first of them, unless `lenient`.
+    /// Each file that the good records are of, in order, and how many of them are.
+    pub fn runs(&self) -> Vec<(&Input, usize)> {
+        let FoundIn::Text(text) = &self.found_in else { return Vec::new() };
+        let mut spans = &self.findings.spans[..];
+        let runs = text.chunk.pieces.iter().rev().map(|piece| {
+            let own;
+            (spans, own) =
+                spans.split_at(spans.partition_point(|span| span.ordinal < piece.first_ordinal));
+            (&text.inputs[piece.input], own.len())
+        });
+        let mut runs: Vec<_> = runs.collect();
+        runs.reverse();
+        runs
+    }
+
+    /// Stops at the first bad record, unless `lenient`.
     pub fn check(&self, lenient: bool) -> Result<(), Stopped> {
         let first = self.faults().first().filter(|_| !lenient);
         first.map_or(Ok(()), |fault| Err(self.error(fault, true).into()))
