@@ -135,9 +135,7 @@ fn double(bytes: &[u8], at: usize, context: &Context) -> Option<(f64, usize)> {
     let float = match number.to_f64() {
         _ if !context.rules.integer_floats && number.scale == 0 => return None,
         Some(float) => float,
-        None if number.scale > 0 && number.digits < 10_u64.pow(17) => {
-            fast_float2::parse(&bytes[at..number.end]).ok()?
-        }
+        None if number.scale > 0 && number.digits < 10_u64.pow(17) => number.nearest(),
         None => return None,
     };
     Some((float, number.end))
@@ -229,7 +227,7 @@ pub(super) fn member<S: Simd>(
 }
 
 #[inline(never)]
-fn fill_defaults(
+pub(super) fn fill_defaults(
     children: &mut [Node],
     object: &Object,
     context: &Context,

@@ -9,6 +9,7 @@ mod column;
 mod compile;
 mod fast;
 mod plain;
+mod row;
 mod track;
 
 use std::cell::Cell;
@@ -24,6 +25,7 @@ pub use compile::DefaultError;
 use crate::builder::{Builder, MAX_CELLS, VALID, Values, cell};
 use crate::coerce::Datum;
 use crate::conform::Conformer;
+use crate::frame::RowReader;
 use crate::json::Json;
 use crate::keys::Keys;
 use crate::{Cause, Records, Rules, Wanted, frame};
@@ -287,6 +289,18 @@ impl Records for Decoder {
         };
         let key = if exact.is_some() { name } else { &fields[index].name };
         object.fields.binary_search(&index).is_ok().then(|| (key.to_owned(), wanted))
+    }
+
+    fn place_of(&self, key: &str) -> Option<usize> {
+        let Values::Struct(_, object) = &self.root.values else { return None };
+        // An alias gives way to its field's name, which only a whole object can tell.
+        let place = object.keys.find(key.as_bytes()).filter(|&place| place < object.fields.len());
+        place.filter(|_| self.root.reading.form == Form::Direct)
+    }
+
+    fn attempt_row(&mut self, reader: &mut RowReader, bytes: &[u8], start: usize) -> Option<usize> {
+        let Self { root, context, rows, level, .. } = self;
+        dispatch!(*level, simd => row::record(simd, root, context, reader, bytes, (start, *rows)))
     }
 
     #[inline]

@@ -256,6 +256,5 @@ fn ordinate(bytes: &[u8], at: usize) -> Option<(f64, usize)> {
         }
     }
     let Some(number) = short_number::<true>(bytes, at) else { return unusual(bytes, at) };
-    let value = number.to_f64().or_else(|| fast_float2::parse(&bytes[at..number.end]).ok())?;
-    Some((value, number.end))
+    Some((number.to_f64().unwrap_or_else(|| number.nearest()), number.end))
 }

@@ -19,7 +19,8 @@ use std::sync::Arc;
 use planish_geo::Dialect;
 use planish_schema::{Path, Schema, Step};
 
-pub use csv::{CsvDialect, Wanted};
+pub(crate) use csv::Places;
+pub use csv::{CsvDialect, RowReader, Wanted};
 pub use cut::Cut;
 pub use message::MessageReading;
 pub(crate) use record::{one_value, read_message};
@@ -44,6 +45,16 @@ pub trait Records {
 
     /// Under which key and in what form the CSV column `name` of `header` is read, if it is.
     fn column(&self, _name: &str, _header: &[String]) -> Option<(String, Wanted)> {
+        None
+    }
+
+    /// Where the cells that are read under `key` go, if they can go there directly.
+    fn place_of(&self, _key: &str) -> Option<usize> {
+        None
+    }
+
+    /// As [`Self::attempt`], for the row of CSV at `start`. Its end is that of its last cell.
+    fn attempt_row(&mut self, _: &mut RowReader, _bytes: &[u8], _start: usize) -> Option<usize> {
         None
     }
 

@@ -6,8 +6,9 @@ use fearless_simd_macros::simd;
 use planish_schema::Selection;
 
 use super::numbers::Numbers;
-use super::shape::{Object, Shape};
+use super::shape::{Member, Object, Shape};
 use crate::coerce::by_pattern;
+use crate::frame::Places;
 use crate::json::scan::{byte_at, short_number, skip_space, skip_string};
 use crate::json::syntax::{each_item, skip, skip_key, skip_value};
 use crate::json::{Json, Kind};
@@ -25,6 +26,26 @@ pub(super) fn record<S: Simd>(
     at: usize,
 ) -> Option<usize> {
     (byte_at(bytes, at) == b'{').then(|| object(simd, root, selection, bytes, at, 1))?
+}
+
+/// A cell of CSV has no parts to select.
+impl Places for Object {
+    #[inline(always)]
+    fn is_numeric(&self, place: usize) -> bool {
+        matches!(self.members.get(place), Some(Some(Member { shape: Shape::Number(_), .. })))
+    }
+
+    #[inline(always)]
+    fn value<S: Simd>(&mut self, simd: S, place: usize, bytes: &[u8], at: usize) -> Option<usize> {
+        value(
+            simd,
+            &mut self.members.get_mut(place)?.as_mut()?.shape,
+            &Selection::All,
+            bytes,
+            at,
+            1,
+        )
+    }
 }
 
 #[inline(always)]

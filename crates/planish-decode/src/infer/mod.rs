@@ -13,6 +13,7 @@ use std::sync::Arc;
 use fearless_simd::{Level, dispatch};
 use planish_schema::{Schema, SchemaError, Selection, TimeFormats};
 
+use crate::frame::RowReader;
 use crate::json::Json;
 use crate::{Cause, Records, Wanted};
 pub use numbers::type_of_numbers;
@@ -106,6 +107,14 @@ impl Records for Inferrer {
 
     fn column(&self, name: &str, _: &[String]) -> Option<(String, Wanted)> {
         self.selection.member(name).map(|_| (name.to_owned(), Wanted::Value))
+    }
+
+    fn place_of(&self, key: &str) -> Option<usize> {
+        self.root.keys.find(key.as_bytes())
+    }
+
+    fn attempt_row(&mut self, reader: &mut RowReader, bytes: &[u8], start: usize) -> Option<usize> {
+        dispatch!(Level::new(), simd => reader.read(simd, bytes, start, &mut self.root))
     }
 
     fn clear(&mut self) {

@@ -311,4 +311,18 @@ impl ShortNumber {
         let signed = f64::from_bits(magnitude.to_bits() | u64::from(self.negative) << 63);
         (self.digits <= 1 << 53).then_some(signed)
     }
+
+    /// The nearest double to digits that are not zero, by long division.
+    #[inline(always)]
+    pub fn nearest(self) -> f64 {
+        let divisor = POWERS_OF_TEN[self.scale];
+        let (up, down) = (self.digits.leading_zeros(), divisor.leading_zeros());
+        let (dividend, divisor) =
+            (u128::from(self.digits << up) << 62, u128::from(divisor << down));
+        // The quotient has nine bits to spare, so its last can tell of a remainder.
+        let quotient = (dividend / divisor) as i64;
+        let is_inexact = quotient as u128 * divisor != dividend;
+        let unit = u64::from(1023 + down - up - 62) << 52 | u64::from(self.negative) << 63;
+        (quotient | i64::from(is_inexact)) as f64 * f64::from_bits(unit)
+    }
 }

@@ -38,8 +38,10 @@ pub(crate) fn to_wkb(
 }
 
 /// What some rows hold in each of their columns of geometry.
+#[derive(Clone)]
 pub(crate) struct Survey(Vec<Census>);
 
+#[derive(Clone)]
 struct Census {
     place: usize,
     name: String,

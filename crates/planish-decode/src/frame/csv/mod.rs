@@ -1,7 +1,9 @@
-//! Finds the records in CSV. Each row is handed on as a JSON object, so that inference, schemas
-//! and rejects are the same as for JSON.
+//! Finds the records in CSV. Each cell is read as the JSON value that it stands for, so that
+//! inference, schemas and rejects are the same as for JSON. A row that [`direct`] gives up on is
+//! handed on as an object.
 
 mod dialect;
+mod direct;
 mod header;
 mod hive;
 mod split;
@@ -9,6 +11,8 @@ mod split;
 use std::sync::Arc;
 
 pub use dialect::CsvDialect;
+pub(crate) use direct::Places;
+pub use direct::RowReader;
 pub(super) use header::Header;
 use split::{Cell, Split};
 
@@ -78,6 +82,7 @@ pub(super) fn read(
         json: Vec::new(),
         utf8: Utf8::new(text.bytes, *at),
     };
+    let mut direct = RowReader::new(Spelling { header: &header, dialect }, &rows.columns, records);
     loop {
         if let Some(halt) = framer.pause(records, findings) {
             return halt;
@@ -85,6 +90,19 @@ pub(super) fn read(
         let start = *at;
         if start >= if text.is_last { text.bytes.len() } else { text.stop } {
             return Halt::Reached;
+        }
+        if let Some(direct) = &mut direct {
+            if let Some(end) = records.attempt_row(direct, text.bytes, start)
+                && end - start <= framer.max_record_size
+                && rows.utf8.first_invalid(text.bytes, start..end).is_none()
+            {
+                records.keep();
+                findings.spans.push(Span { start, end, ordinal: findings.count });
+                findings.count += 1;
+                *at = split::after_line_end(text.bytes, end);
+                continue;
+            }
+            records.abandon();
         }
         let Some(Split { end, flaw }) = header.syntax.split(text, start, &mut rows.cells) else {
             return Halt::Starved;
@@ -119,6 +137,31 @@ struct Column {
     /// The key as JSON, and a colon.
     prefix: Vec<u8>,
     wanted: Wanted,
+}
+
+/// Which JSON value a cell stands for.
+#[derive(Clone, Copy)]
+struct Spelling<'a> {
+    header: &'a Header,
+    dialect: Option<&'a CsvDialect>,
+}
+
+impl Spelling<'_> {
+    /// Appends the cell at `index` of its row.
+    fn write(self, text: &[u8], is_quoted: bool, index: usize, wanted: Wanted, out: &mut Vec<u8>) {
+        match self.dialect {
+            Some(dialect) => dialect.write_cell(text, index, out),
+            None => write_cell(text, is_quoted, wanted, self.header.decimal_mark, out),
+        }
+    }
+
+    /// Whether a number stands for itself in a column of numbers, and in a column of text so does
+    /// any text that no backslash starts.
+    fn is_literal(self) -> bool {
+        let Some(dialect) = self.dialect else { return self.header.decimal_mark == b'.' };
+        let null = dialect.hive.as_ref().map(|cells| cells.delimiters.null.as_deref());
+        null.is_some_and(|null| null.is_none_or(|null| null.is_empty() || null.starts_with('\\')))
+    }
 }
 
 struct Rows<'a> {
@@ -162,17 +205,14 @@ impl Rows<'_> {
             return Err((at, Cause { field, ..cause }));
         }
 
-        let json = &mut self.json;
+        let (json, spelling) =
+            (&mut self.json, Spelling { header: self.header, dialect: self.dialect });
         json.clear();
         json.push(b'{');
         for Column { index, prefix, wanted, .. } in &self.columns {
             let Some(cell) = self.cells.get(*index) else { break };
             json.extend_from_slice(prefix);
-            let text = cell.text(bytes);
-            match self.dialect {
-                Some(dialect) => dialect.write_cell(&text, *index, json),
-                None => write_cell(&text, cell.is_quoted, *wanted, self.header.decimal_mark, json),
-            }
+            spelling.write(&cell.text(bytes), cell.is_quoted, *index, *wanted, json);
             json.push(b',');
         }
         json.pop_if(|last| *last == b',');

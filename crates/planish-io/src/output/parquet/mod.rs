@@ -22,6 +22,7 @@ use parquet::arrow::ArrowSchemaConverter;
 use parquet::schema::types::SchemaDescriptor;
 
 use super::{Encoder, Out, dynamic_as_text, text_schema};
+use crate::geoparquet::Survey;
 use page::Page;
 pub use writer::ParquetWriter;
 
@@ -42,29 +43,33 @@ pub(super) fn start(out: Out, schema: &Schema) -> io::Result<(ParquetEncoder, Pa
 pub struct ParquetEncoder {
     schema: SchemaRef,
     columns: Arc<Columns>,
+    /// That of no rows.
+    survey: Survey,
 }
 
 /// A batch as a page for each leaf.
 pub struct Pages {
     leaves: Vec<Page>,
     rows: usize,
+    survey: Survey,
 }
 
 impl ParquetEncoder {
     /// One for batches of `schema`.
     pub fn new(schema: &Schema) -> io::Result<Self> {
-        let schema = text_schema(schema);
+        let (survey, schema) = (Survey::new(schema), text_schema(schema));
         let descriptor = ArrowSchemaConverter::new().schema_root("schema").convert(&schema)?;
         let is_diverse = descriptor.columns().iter().map(|_| AtomicBool::new(false)).collect();
         Ok(Self {
             schema,
+            survey,
             columns: Arc::new(Columns { descriptor: descriptor.into(), is_diverse }),
         })
     }
 
     /// Starts a file for its pages.
     pub fn writer(&self, out: Box<dyn io::Write + Send>) -> io::Result<ParquetWriter> {
-        ParquetWriter::new(out, self.columns.clone())
+        ParquetWriter::new(out, self.columns.clone(), self.survey.clone())
     }
 
     /// Encodes and compresses `batch`.
@@ -77,7 +82,8 @@ impl Encoder for ParquetEncoder {
     type Part = Pages;
 
     fn encode(&self, batch: &RecordBatch) -> io::Result<(Self::Part, usize)> {
-        let batch = dynamic_as_text(batch, &self.schema).map_err(io::Error::other)?;
+        let (batch, survey) = Survey::take(batch).map_err(io::Error::other)?;
+        let batch = dynamic_as_text(&batch, &self.schema).map_err(io::Error::other)?;
         let Columns { descriptor, is_diverse } = &*self.columns;
         let mut pages = Vec::with_capacity(descriptor.num_columns());
         for (field, array) in self.schema.fields().iter().zip(batch.columns()) {
@@ -92,6 +98,6 @@ impl Encoder for ParquetEncoder {
             })?;
         }
         let size = pages.iter().map(Page::memory).sum();
-        Ok((Pages { leaves: pages, rows: batch.num_rows() }, size))
+        Ok((Pages { leaves: pages, rows: batch.num_rows(), survey }, size))
     }
 }

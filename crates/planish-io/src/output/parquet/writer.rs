@@ -17,6 +17,7 @@ use super::bounds::Bounds;
 use super::dictionary::{Dictionary, MAX_ENTRIES};
 use super::page::{Body, Compressed, Page, compress};
 use super::{Columns, Pages, hybrid, levels};
+use crate::geoparquet::Survey;
 use crate::output::{Out, Writer, unwrap_io};
 
 /// A row group is held in memory until it has this many bytes, compressed, or this many rows.
@@ -33,6 +34,7 @@ pub struct ParquetWriter {
     rows: usize,
     bytes: usize,
     groups: Vec<RowGroupMetaData>,
+    survey: Survey,
 }
 
 /// One leaf's part of the row group under way.
@@ -58,11 +60,11 @@ struct DataPage {
 }
 
 impl ParquetWriter {
-    pub(super) fn new(out: Out, columns: Arc<Columns>) -> io::Result<Self> {
+    pub(super) fn new(out: Out, columns: Arc<Columns>, survey: Survey) -> io::Result<Self> {
         let mut file = TrackedWrite::new(BufWriter::with_capacity(1 << 20, out));
         file.write_all(b"PAR1")?;
         let chunks = columns.descriptor.columns().iter().cloned().map(ColumnChunk::new).collect();
-        Ok(Self { file, columns, chunks, rows: 0, bytes: 0, groups: Vec::new() })
+        Ok(Self { file, columns, chunks, rows: 0, bytes: 0, groups: Vec::new(), survey })
     }
 
     fn write_group(&mut self) -> Result<(), ParquetError> {
@@ -88,7 +90,9 @@ impl ParquetWriter {
     }
 
     /// Adds the next batch.
-    pub fn write_pages(&mut self, Pages { leaves: pages, rows }: Pages) -> io::Result<()> {
+    pub fn write_pages(&mut self, pages: Pages) -> io::Result<()> {
+        let Pages { leaves: pages, rows, survey } = pages;
+        self.survey.merge(survey)?;
         if rows == 0 {
             return Ok(());
         }
@@ -114,8 +118,14 @@ impl ParquetWriter {
         }
         let rows = self.groups.iter().map(RowGroupMetaData::num_rows).sum();
         let creator = concat!("planish version ", env!("CARGO_PKG_VERSION")).to_owned();
-        let file =
-            FileMetaData::new(1, rows, Some(creator), None, self.columns.descriptor.clone(), None);
+        let file = FileMetaData::new(
+            1,
+            rows,
+            Some(creator),
+            self.survey.metadata(),
+            self.columns.descriptor.clone(),
+            None,
+        );
         let metadata = ParquetMetaData::new(file, self.groups);
         let mut footer = Vec::new();
         ParquetMetaDataWriter::new(&mut footer, &metadata).finish()?;
