@@ -1,6 +1,7 @@
 //! From text to statements, each checked as far as it can be before any data is read.
 
 use std::fmt;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::SchemaRef;
@@ -27,6 +28,18 @@ pub enum Dialect {
     Standard,
     /// HiveQL, with the statements of its scripts.
     Hive,
+}
+
+impl FromStr for Dialect {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match &*name.to_ascii_lowercase() {
+            "standard" => Ok(Self::Standard),
+            "hive" => Ok(Self::Hive),
+            _ => Err(format!("no dialect is called `{name}`")),
+        }
+    }
 }
 
 /// One statement of a script.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, Parser, Subcommand};
+use planish_sql::Dialect;
 
 use super::streams::{Streams, Tables};
 use crate::{Error, Format, InputFormat, Rules, SchemaForm, Task};
@@ -97,6 +98,15 @@ Examples:
         #[arg(long = "table", value_name = "NAME=INPUT", value_parser = named("INPUT", "cities=cities.csv"))]
         tables: Vec<(String, String)>,
 
+        /// The language of the statements
+        #[arg(long, default_value = "standard", ignore_case = true)]
+        #[arg(value_parser = PossibleValuesParser::new(["standard", "hive"]).try_map(|name| name.parse::<Dialect>()))]
+        dialect: Dialect,
+
+        /// Give a variable of HiveQL a value
+        #[arg(long, value_name = "NAME=VALUE", value_parser = named("VALUE", "day=2024-05-01"))]
+        param: Vec<(String, String)>,
+
         #[command(flatten)]
         memory: Memory,
 
@@ -104,25 +114,30 @@ Examples:
         table: Table,
     },
 
-    /// Run a NiFi template (.xml) or flow definition (.json), a Druid ingestion spec, or SPL (.spl)
+    /// Run a NiFi flow (.xml, .json), a Druid ingestion spec, SPL (.spl) or a Hive script (.hql, .sql)
     #[command(after_help = "Rows go to the flow's own sinks, unless -o or --to replaces them.
 
 Examples:
   planish run flow.json --explain
+  planish run counts.hql --input counties.json --param day=2024-05-01
   planish run template.xml --input 'in/*.json' --rejects bad.ndjson -o rows.parquet")]
     Run {
-        /// The template, flow definition or ingestion spec
+        /// The template, flow definition, ingestion spec, application or script
         definition: PathBuf,
 
         /// Read this file, folder or glob, or - for standard input, in place of its source
         #[arg(long, value_name = "INPUT", num_args = 1.., help_heading = "Reading")]
         input: Vec<PathBuf>,
 
+        /// Give a table of a Hive script this file, folder or glob
+        #[arg(long = "table", value_name = "NAME=INPUT", value_parser = named("INPUT", "cities=cities.csv"), help_heading = "Reading")]
+        tables: Vec<(String, String)>,
+
         /// Take a spec's Thrift types from this .thrift or .jar file, in place of its thriftJar
         #[arg(long, value_name = "FILE", help_heading = "Reading")]
         schema: Option<PathBuf>,
 
-        /// Give a parameter of the flow a value
+        /// Give a parameter or a variable of the definition a value
         #[arg(long, value_name = "NAME=VALUE", value_parser = named("VALUE", "city=Oslo"))]
         param: Vec<(String, String)>,
 
@@ -140,7 +155,7 @@ Examples:
         writing: Writing,
     },
 
-    /// Infer the schema of some data, or show or translate a schema (.avsc, .spl, .thrift, .jar)
+    /// Infer the schema of some data, or show or translate a schema (.avsc, .hql, .spl, .thrift, .jar)
     Schema {
         /// How to print it
         #[arg(long = "as", value_name = "FORM", default_value = "tree", ignore_case = true)]
@@ -173,7 +188,7 @@ pub struct Reading {
     #[arg(value_parser = PossibleValuesParser::new(InputFormat::NAMES.iter().map(|row| row.0)).try_map(|name| name.parse::<InputFormat>()))]
     format: Option<InputFormat>,
 
-    /// The records' schema: .avsc, .spl, .thrift or .jar [default: inferred from every record]
+    /// The records' schema: .avsc, .hql, .spl, .thrift or .jar [default: inferred from every record]
     #[arg(long, value_name = "FILE", help_heading = "Reading")]
     pub schema: Option<PathBuf>,
 
@@ -294,22 +309,24 @@ impl Cli {
                 crate::validate().rules(Rules { extra_fields: *allow_extra_fields, ..rules })
             }
             Command::Convert(_) | Command::Schema { .. } => crate::convert(),
-            Command::Sql { execute, file, tables, memory, table } => {
+            Command::Sql { execute, file, tables, dialect, param, memory, table } => {
+                if !param.is_empty() && *dialect != Dialect::Hive {
+                    return Err(Error::usage("--param needs --dialect hive"));
+                }
                 // Standard input has the statements, or a person who has not been asked for data.
                 reads_stdin = (execute.is_some() || file.is_some()) && !stdin().is_terminal();
                 let task = file.as_ref().map_or_else(
                     || Ok(crate::sql(execute.clone().unwrap_or_default())),
                     crate::sql_file,
                 )?;
-                let task = tables.iter().fold(task, |task, (name, input)| task.table(name, input));
+                let task = with_names(task.dialect(*dialect), tables, param);
                 if table.reading.inputs.is_empty() { task.describe_tables() } else { task }
                     .memory_limit(memory.memory_limit)
             }
-            Command::Run { definition, input, schema, param, memory, records, .. } => {
+            Command::Run { definition, input, tables, schema, param, memory, records, .. } => {
                 let task = input.iter().fold(crate::run(definition), Task::input);
                 let task = schema.iter().fold(task, |task, file| task.schema_file(file, None));
-                let task =
-                    param.iter().fold(task, |task, (name, value)| task.parameter(name, value));
+                let task = with_names(task, tables, param);
                 records.apply(task.memory_limit(memory.memory_limit), false)?
             }
         };
@@ -324,6 +341,11 @@ impl Cli {
         let exact_csv = self.command.writing().is_some_and(|writing| writing.exact_csv);
         Ok(self.threads.into_iter().fold(task.exact_csv(exact_csv), Task::threads))
     }
+}
+
+fn with_names(task: Task, tables: &[(String, String)], parameters: &[(String, String)]) -> Task {
+    let task = tables.iter().fold(task, |task, (name, input)| task.table(name, input));
+    parameters.iter().fold(task, |task, (name, value)| task.parameter(name, value))
 }
 
 impl Reading {

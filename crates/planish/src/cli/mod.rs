@@ -12,10 +12,12 @@ use std::path::Path;
 
 use clap::Parser;
 use planish_schema::printable;
+use planish_sql::Dialect;
 use planish_stream::is_stream;
 
 use crate::job::{Target, locate};
-use crate::{Error, Format, Summary, Task, is_schema_file};
+use crate::schemas::hive_ddl;
+use crate::{Error, Format, SchemaForm, Summary, Task, is_schema_file};
 use args::{Cli, Command, Reading, Writing};
 
 /// Runs the command whose words are `args`, the first being its name. Returns the exit status.
@@ -122,11 +124,15 @@ fn run_shell(cli: &Cli, task: Task, reading: &Reading, writing: &Writing) -> Res
         return Err(Error::usage("-o needs a query; give one with -e or -f"));
     }
     let (task, is_typed) = (task.keep_types(), stdin().is_terminal());
-    shell::run(|statement| {
-        let task = task.with_sql(statement);
-        let run = || write(cli, &task, writing);
-        report(cli, if is_typed { signals::cancelling(task.progress(), run) } else { run() })
-    })
+    let is_hive = matches!(cli.command, Command::Sql { dialect: Dialect::Hive, .. });
+    shell::run(
+        if is_hive { planish_schema::hive::is_complete } else { crate::is_complete_sql },
+        |statement| {
+            let task = task.with_sql(statement);
+            let run = || write(cli, &task, writing);
+            report(cli, if is_typed { signals::cancelling(task.progress(), run) } else { run() })
+        },
+    )
 }
 
 fn notes(notices: &[String]) -> impl Iterator<Item = String> {
@@ -160,7 +166,11 @@ fn print_schema(cli: &Cli, task: &Task) -> Result<Vec<String>, Error> {
             (inferred.schema, inferred.notices)
         }
     };
-    print(&target, &form.print(&schema)?).map(|()| notes(&notices).collect())
+    let text = match (form, &reading.inputs[..]) {
+        (SchemaForm::Hive, [only]) => hive_ddl(&schema, Some(only))?,
+        _ => form.print(&schema)?,
+    };
+    print(&target, &text).map(|()| notes(&notices).collect())
 }
 
 fn print(target: &Target, text: &str) -> Result<(), Error> {

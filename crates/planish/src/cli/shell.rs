@@ -12,10 +12,10 @@ use crate::Error;
 const HELP: &str = "End a statement with ;    SHOW TABLES;    DESCRIBE FLOWFILE;    EXPLAIN SELECT ...;    Ctrl-D leaves";
 
 /// Has `run` run each statement. Returns the exit status of the last that failed in a pipe.
-pub fn run(mut run: impl FnMut(&str) -> u8) -> Result<u8, Error> {
+pub fn run(is_complete: fn(&str) -> bool, mut run: impl FnMut(&str) -> u8) -> Result<u8, Error> {
     let unreadable = |source| Error::Read { name: "<stdin>".to_owned(), source };
     if stdin().is_terminal() {
-        return interact(&mut run)
+        return interact(is_complete, &mut run)
             .map(|()| 0)
             .map_err(|error| unreadable(std::io::Error::other(error)));
     }
@@ -28,7 +28,7 @@ pub fn run(mut run: impl FnMut(&str) -> u8) -> Result<u8, Error> {
             break;
         }
         text = text + line.trim_start_matches('\u{feff}') + "\n";
-        if line.contains(';') && crate::is_complete_sql(&text) {
+        if line.contains(';') && is_complete(&text) {
             attempt(std::mem::take(&mut text));
         }
     }
@@ -41,7 +41,10 @@ fn is_exit(line: &str) -> bool {
         .contains(&line.trim().trim_end_matches(';').to_lowercase().as_str())
 }
 
-fn interact(run: &mut dyn FnMut(&str) -> u8) -> rustyline::Result<()> {
+fn interact(
+    is_complete: fn(&str) -> bool,
+    run: &mut dyn FnMut(&str) -> u8,
+) -> rustyline::Result<()> {
     let mut editor = DefaultEditor::with_config(Config::builder().max_history_size(1000)?.build())?;
     // The shell works as well with no history to keep.
     let history = history_file();
@@ -57,7 +60,7 @@ fn interact(run: &mut dyn FnMut(&str) -> u8) -> rustyline::Result<()> {
             Err(ReadlineError::Eof) => return Ok(()),
             Err(error) => return Err(error),
         }
-        if crate::is_complete_sql(&text) {
+        if is_complete(&text) {
             let statement = std::mem::take(&mut text);
             if editor.add_history_entry(statement.trim())? {
                 history.iter().for_each(|file| _ = editor.append_history(file));

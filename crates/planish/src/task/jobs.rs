@@ -23,7 +23,7 @@ pub(super) struct Table {
 }
 
 impl Table {
-    fn add_to(&self, job: &mut Job) -> Port {
+    pub fn add_to(&self, job: &mut Job) -> Port {
         let rows = job.read(self.source.clone()).good;
         self.retyping
             .iter()
@@ -59,6 +59,7 @@ impl Task {
             return Err(Error::usage("only flatten can explode arrays or pick fields"));
         }
         match &self.mode {
+            _ if self.is_hive() => return Err(Error::usage("a Hive script is not one job")),
             Mode::Sql(text) => return self.statements(text, output, spells_out),
             Mode::Run => return Err(Error::usage("a definition is not one job")),
             _ => {}
@@ -121,6 +122,9 @@ impl Task {
         if self.mode == Mode::Validate && schema.is_none() {
             return Err(Error::usage("validate needs a schema"));
         }
+        if let Some(source) = self.stated_source(&inputs)? {
+            return Ok(Table { source, retyping: None });
+        }
         let is_thrift = schema.as_ref().is_some_and(|schema| schema.thrift.is_some());
         let usual = if is_thrift { InputFormat::Thrift } else { InputFormat::Json };
         let mut source = Source {
@@ -135,7 +139,7 @@ impl Task {
     }
 
     /// The names of the tables that SQL can read. A table may be given in several parts.
-    fn table_names(&self) -> Vec<String> {
+    pub(super) fn table_names(&self) -> Vec<String> {
         let mut names = Vec::from_iter((!self.origins.is_empty()).then(|| FLOWFILE.to_owned()));
         for (name, _) in &self.tables {
             names.retain(|own| own != name);
@@ -144,20 +148,20 @@ impl Task {
         names
     }
 
+    /// The inputs that have been added to the table `name`.
+    pub(super) fn parts_of(&self, name: &str) -> Result<Vec<Input>, Error> {
+        let parts = self.tables.iter().filter(|table| table.0 == name);
+        self.inputs(&parts.map(|table| table.1.clone()).collect::<Vec<_>>())
+    }
+
     /// With `is_reread`, its type is settled now, and kept for the next statement.
-    fn named_table(&self, name: &str, is_reread: bool) -> Result<Table, Error> {
+    pub(super) fn named_table(&self, name: &str, is_reread: bool) -> Result<Table, Error> {
         if let Some(table) =
             self.known_tables.as_ref().and_then(|known| known.lock().get(name).cloned())
         {
             return Ok(table);
         }
-        let parts: Vec<_> = self
-            .tables
-            .iter()
-            .filter(|table| table.0 == name)
-            .map(|table| table.1.clone())
-            .collect();
-        let mut table = match self.inputs(&parts)? {
+        let mut table = match self.parts_of(name)? {
             inputs if inputs.is_empty() => self.own_table()?,
             inputs if self.describes_tables => self.described(inputs)?,
             inputs => {

@@ -1,5 +1,6 @@
 //! The usual job, from one source to one output, described as a user would and built into a graph.
 
+mod hive;
 mod inputs;
 mod jobs;
 mod streams;
@@ -11,14 +12,17 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use planish_dialects::Definition;
+use planish_dialects::hive::Session;
 use planish_engine::{Job, Output, Settings, Source, Step, Tapped};
 use planish_io::{Input, Options, Target, read_text};
 use planish_schema::limits::DEFAULT_MAX_RECORD_SIZE;
+use planish_sql::Dialect;
 use planish_stream::Existing;
 
 use crate::{
     Batches, Collected, Error, Format, Inferred, InputFormat, Progress, Rules, Schema, Summary,
 };
+pub(crate) use hive::is_hive_script;
 use inputs::Origin;
 pub(crate) use inputs::extension;
 use jobs::Table;
@@ -77,6 +81,9 @@ pub struct Task {
     /// Whether the format, the schema and the records' path hold for `tables` too.
     describes_tables: bool,
     known_tables: Option<Arc<Mutex<HashMap<String, Table>>>>,
+    dialect: Dialect,
+    /// What a shell's HiveQL has declared so far.
+    session: Option<Arc<Mutex<Session>>>,
     /// The file of a script or a flow.
     definition: Option<PathBuf>,
     parameters: Vec<(String, String)>,
@@ -104,6 +111,8 @@ impl Task {
             tables: Vec::new(),
             describes_tables: false,
             known_tables: None,
+            dialect: Dialect::default(),
+            session: None,
             definition: None,
             parameters: Vec::new(),
             format: None,
@@ -140,13 +149,13 @@ impl Task {
         self
     }
 
-    /// Adds such an input to the table `name`. For [`sql`] only.
+    /// Adds such an input to the table `name`. For [`sql`] and Hive scripts only.
     pub fn held_table(mut self, name: impl Into<String>, input: Input) -> Self {
         self.tables.push((name.into(), Origin::Held(input)));
         self
     }
 
-    /// Adds a file, a folder or a glob to the table `name`. For [`sql`] only.
+    /// Adds a file, a folder or a glob to the table `name`. For [`sql`] and Hive scripts only.
     pub fn table(mut self, name: impl Into<String>, pattern: impl Into<PathBuf>) -> Self {
         self.tables.push((name.into(), Origin::Pattern(pattern.into())));
         self
@@ -158,9 +167,15 @@ impl Task {
         Self { describes_tables: true, ..self }
     }
 
-    /// Infers each table's type only once, for this task and all that are cloned from it.
+    /// Infers each table's type only once, for this task and all that are cloned from it. They
+    /// also share the tables and variables that HiveQL declares.
     pub fn keep_types(self) -> Self {
-        Self { known_tables: Some(Arc::default()), ..self }
+        Self { known_tables: Some(Arc::default()), session: Some(Arc::default()), ..self }
+    }
+
+    /// Sets the language of [`sql`].
+    pub fn dialect(self, dialect: Dialect) -> Self {
+        Self { dialect, ..self }
     }
 
     /// The same tables and settings for other SQL.
@@ -174,7 +189,7 @@ impl Task {
         Self { settings, ..self.clone() }
     }
 
-    /// Gives a value to a parameter of the definition. For [`run`] only.
+    /// Gives a value to a parameter of the definition, or to a variable of HiveQL.
     pub fn parameter(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.parameters.push((name.into(), value.into()));
         self
@@ -260,6 +275,9 @@ impl Task {
     }
 
     fn tapped(&self) -> Result<Tapped, Error> {
+        if self.is_hive() {
+            return self.with_hive_jobs(self.printed(), |jobs| Job::tap_all(jobs, &self.printed()));
+        }
         if self.mode == Mode::Run {
             let (definition, output) = (self.read_definition()?, self.printed());
             return Job::tap_all(definition.jobs(&self.setup(output.clone(), true)?)?, &output);
@@ -291,6 +309,8 @@ impl Task {
         let output =
             output.map_or(Ok(self.printed()), |(target, format)| self.output_to(target, format))?;
         match self.mode {
+            _ if self.is_hive() => self
+                .with_hive_jobs(output, |jobs| jobs.into_iter().map(Job::explain_plan).collect()),
             Mode::Run => self.read_definition()?.explain(&self.setup(output, is_chosen)?),
             _ => self
                 .jobs(Some(output), false)?
@@ -320,6 +340,9 @@ impl Task {
     }
 
     fn read_definition(&self) -> Result<Definition, Error> {
+        if !self.tables.is_empty() {
+            return Err(Error::usage("only a Hive script has tables to name"));
+        }
         if self.schema.is_some()
             || self.schema_file.as_ref().is_some_and(|(_, type_name)| type_name.is_some())
             || self.records.is_some()
@@ -332,6 +355,9 @@ impl Task {
 
     /// `is_chosen` says that the user has named the output.
     fn execute(&self, output: Output, is_chosen: bool) -> Result<Summary, Error> {
+        if self.is_hive() {
+            return self.with_hive_jobs(output, |jobs| self.run_jobs(jobs));
+        }
         self.run_jobs(match self.mode {
             Mode::Run => self.read_definition()?.jobs(&self.setup(output, is_chosen)?)?,
             _ => self.jobs(Some(output), !is_chosen)?.into_iter().map(|(job, _)| job).collect(),
