@@ -61,7 +61,10 @@ pub fn cause(error: object_store::Error) -> io::Error {
             (PermissionDenied, "access is denied".to_owned())
         }
         // Hadoop sends a stack trace.
-        _ => (Other, deepest.lines().next().unwrap_or_default().to_owned()),
+        _ => (
+            Other,
+            deepest.lines().next().unwrap_or_default().trim_end_matches([':', ' ']).to_owned(),
+        ),
     };
     io::Error::new(kind, words)
 }

@@ -1,5 +1,7 @@
 //! From a URL to the objects that it means: one, those under a folder, or the matches of a glob.
 
+use std::io::ErrorKind;
+
 use futures::{StreamExt, TryStreamExt, stream};
 use glob::{MatchOptions, Pattern};
 use object_store::path::Path;
@@ -24,12 +26,17 @@ type Found = object_store::Result<Vec<ObjectMeta>>;
 impl Location {
     /// The objects that it names, in the order of their names. A name that exists is no glob.
     pub(super) fn expand(&self) -> Result<Vec<ObjectMeta>, Error> {
-        if let Some(object) = self.describe()? {
-            return Ok(vec![object]);
-        }
+        let refusal = match self.describe() {
+            Ok(Some(object)) => return Ok(vec![object]),
+            // S3 answers so for a folder's name, to one who may list only within the folder.
+            Err(Error::Read { name, source }) if source.kind() == ErrorKind::PermissionDenied => {
+                Some(Error::Read { name, source })
+            }
+            other => other.map(|_| None)?,
+        };
         let (objects, path) = (self.below()?, self.path());
         if !objects.is_empty() || !is_glob(path.as_ref()) {
-            return Ok(objects);
+            return refusal.filter(|_| objects.is_empty()).map_or(Ok(objects), Err);
         }
         let (glob, store) = (Glob::new(&path), self.store()?);
         let glob = glob.map_err(|error| Error::usage(format!("{self}: {error}")))?;

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use object_store::ObjectStore;
 use object_store::path::Path;
 use parking_lot::Mutex;
 use url::Url;
 
-use super::cause;
+use super::{PerProcess, cause};
 use crate::Error;
 
 /// An object or a folder in S3 or HDFS. It never holds a password.
@@ -108,8 +108,8 @@ impl Location {
     /// The client of its bucket or name node, which all locations there share.
     pub fn store(&self) -> Result<Arc<dyn ObjectStore>, Error> {
         type Stores = HashMap<Location, Arc<dyn ObjectStore>>;
-        static STORES: LazyLock<Mutex<Stores>> = LazyLock::new(Mutex::default);
-        let (root, mut stores) = (self.at(Path::default()), STORES.lock());
+        static STORES: PerProcess<Mutex<Stores>> = PerProcess::new();
+        let (root, mut stores) = (self.at(Path::default()), STORES.get(Mutex::default).lock());
         if let Some(store) = stores.get(&root) {
             return Ok(store.clone());
         }

@@ -9,12 +9,11 @@ mod failure;
 mod listing;
 mod location;
 mod object;
+mod process;
 mod reader;
 #[cfg(feature = "s3")]
 mod s3;
 mod upload;
-
-use std::sync::LazyLock;
 
 use tokio::runtime::{Builder, Handle, Runtime};
 
@@ -23,19 +22,20 @@ pub use aws::aws_config;
 pub use failure::cause;
 pub use location::Location;
 pub(crate) use object::Object;
+use process::PerProcess;
 pub(crate) use reader::Reader;
 pub(crate) use upload::Upload;
 
 /// The runtime of all network clients. A job on local files never starts it.
 pub fn runtime() -> &'static Runtime {
-    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    static RUNTIME: PerProcess<Runtime> = PerProcess::new();
+    RUNTIME.get(|| {
         // TLS and checksums take about a core for each GB/s.
         let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
         let mut builder = Builder::new_multi_thread();
         builder.worker_threads(threads).thread_name("planish-network").enable_all();
         builder.build().expect("the system has room for a few threads")
-    });
-    &RUNTIME
+    })
 }
 
 /// Waits for `future` on [`runtime`], from any thread.

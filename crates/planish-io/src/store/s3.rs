@@ -33,7 +33,7 @@ pub(super) fn connect(bucket: &str) -> object_store::Result<AmazonS3> {
         // The usual 30 s is too short for the parts of an upload that share a slow line.
         .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), "2m");
     if let Some(region) = aws_config().region() {
-        builder = builder.with_region(region.as_ref());
+        builder = builder.with_region(plain("region", region.as_ref())?);
     }
     if let Some(endpoint) = endpoint() {
         let address = url::Url::parse(&endpoint).ok().filter(|url| url.has_host());
@@ -52,6 +52,16 @@ fn endpoint() -> Option<String> {
     let key = ServiceConfigKey::builder().service_id("S3");
     let key = key.env("AWS_ENDPOINT_URL").profile("endpoint_url").build().ok()?;
     aws_config().service_config()?.load_config(key)
+}
+
+/// A setting that was pasted with its line's end would make the library panic.
+fn plain(what: &str, setting: &str) -> object_store::Result<String> {
+    match setting.contains(char::is_control) {
+        true => {
+            Err(failed(format!("the AWS {what} holds a line's end or another control character")))
+        }
+        false => Ok(setting.to_owned()),
+    }
 }
 
 fn failed(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> object_store::Error {
@@ -75,9 +85,12 @@ impl CredentialProvider for Chain {
             None => kept.insert(load().await?),
         };
         Ok(Arc::new(AwsCredential {
-            key_id: credentials.access_key_id().to_owned(),
-            secret_key: credentials.secret_access_key().to_owned(),
-            token: credentials.session_token().map(str::to_owned),
+            key_id: plain("access key", credentials.access_key_id())?,
+            secret_key: plain("secret key", credentials.secret_access_key())?,
+            token: credentials
+                .session_token()
+                .map(|token| plain("session token", token))
+                .transpose()?,
         }))
     }
 }

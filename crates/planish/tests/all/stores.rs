@@ -18,6 +18,9 @@ fn s3_keeps_every_rule() {
     let ran = wrong_key.run("convert s3://bucket/forms/");
     ran.fails(1, "s3://bucket/forms/: SignatureDoesNotMatch");
     assert!(!ran.stderr.contains("hunter2") && !ran.stderr.contains("testkey"), "{}", ran.stderr);
+    wrong_key.run("convert s3://bucket/named/a.json").fails(1, "SignatureDoesNotMatch");
+    let pasted = Folder::new().env(&store.env).env(&[("AWS_ACCESS_KEY_ID", "testkey\r")]);
+    pasted.run("convert s3://bucket/named").fails(1, "the AWS access key holds a line's end");
     run(&store, "convert s3://nowhere/in.json").fails(1, "there is no such bucket");
     assert_eq!(run(&store, "convert S3A://bucket/named/a.json").column("n"), json!([1]));
 }
