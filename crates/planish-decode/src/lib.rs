@@ -4,8 +4,11 @@
 //! [`Decoder`], which fills columns under a table of [`Rules`], or an [`Inferrer`], which learns a
 //! schema. Both try a record in one optimistic pass first. Whatever that pass does not expect
 //! (a duplicate key, a value that does not fit, bad syntax) makes it give up without a trace, and
-//! a plain second reading decides. Thrift has a [`ThriftDecoder`], which fills the same columns.
+//! a plain second reading decides. A [`ThriftDecoder`] and an [`AvroDecoder`] fill the same
+//! columns.
 
+mod avro;
+mod binary;
 mod builder;
 mod coerce;
 mod conform;
@@ -22,6 +25,8 @@ mod run;
 mod temporal;
 mod thrift;
 
+pub use avro::{AvroDecoder, BadDatum, Mismatch};
+pub use binary::Flaw;
 pub use coerce::base64;
 pub use decoder::{ColumnDecoder, Decoder, DefaultError, TypeError};
 pub use fault::{Cause, Fault, Span};
@@ -34,4 +39,4 @@ pub use frame::{
 pub use infer::{Inferrer, type_of_numbers};
 pub use number::Number;
 pub use rules::{Blanks, Floats, Rules};
-pub use thrift::{Flaw, Protocol, ThriftDecoder};
+pub use thrift::{Protocol, ThriftDecoder};

@@ -8,19 +8,17 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use planish_decode::{Decoder, Records, Rules, ThriftDecoder};
 use planish_io::stream::Part;
-use planish_io::{
-    Error, Input, Origins, Outlet, STACK_SIZE, Sink, Stopped, Worker, avro_blocks, row_groups,
-    run_parts,
-};
+use planish_io::{Error, Input, Origins, Outlet, STACK_SIZE, Sink, Stopped, Worker, run_parts};
 use planish_schema::Layout;
 
 use crate::feeder::{self, Feeder};
 use crate::job::Work;
 use crate::pass::{Pass, Passes};
 use crate::plan::{Operator, Plan};
+use crate::stored::StoredPass;
 use crate::table::Reading;
 use crate::trace::Trace;
-use crate::{Feeds, InputFormat, Settings, Summary};
+use crate::{Feeds, InputFormat, Summary};
 
 /// `sinks` has one for each stage that writes. `outgrown` is set if some record does not fit an
 /// inferred schema, or was never read.
@@ -140,25 +138,11 @@ fn read_source<'a>(
     let (pass, table) = (passes.from(stage), Reading::new(source, layout, passes.plan, stage));
     let (source, table) =
         table.as_ref().map_or((&**source, None), |table| (&table.source, Some(table)));
-    let (Settings { progress, .. }, threads, schema) =
-        (&job.settings, job.settings.threads(), layout.arrow());
+    let stored =
+        StoredPass { pass, inputs: &source.inputs, layout, table, settings: &job.settings };
     match source.format {
-        InputFormat::Parquet => {
-            return run_parts(row_groups(&source.inputs, progress), threads, |group, outlet| {
-                let view =
-                    table.map(|table| table.view(group.input, &group.fields())).transpose()?;
-                let batches = group.read(view.as_ref().unwrap_or(&schema))?;
-                take_stored(pass, table, (group.input, group.first_row), batches, outlet)
-            });
-        }
-        InputFormat::Avro => {
-            return run_parts(avro_blocks(&source.inputs, progress), threads, |blocks, outlet| {
-                let view =
-                    table.map(|table| table.view(blocks.input, &blocks.fields())).transpose()?;
-                let batches = blocks.read(view.as_ref().unwrap_or(&schema));
-                take_stored(pass, table, (blocks.input, blocks.first_row), batches, outlet)
-            });
-        }
+        InputFormat::Parquet => return stored.parquet(),
+        InputFormat::Avro => return stored.avro(),
         _ => {}
     }
     let framer = source.framer(job.is_lenient(node))?;
@@ -176,22 +160,6 @@ fn read_source<'a>(
     })?;
     let notices: BTreeSet<_> = readers.into_iter().flat_map(|reader| reader.notices).collect();
     passes.summary.lock().notices.extend(notices);
-    Ok(())
-}
-
-/// Passes on rows of a file that stores its own type, from the row `first`.
-fn take_stored<'a>(
-    pass: Pass<'a>,
-    table: Option<&Reading>,
-    (input, mut first): (&Input, u64),
-    batches: impl Iterator<Item = Result<RecordBatch, Error>>,
-    outlet: &Outlet<'_, 'a>,
-) -> Result<(), Stopped> {
-    for batch in batches {
-        let batch = &table.iter().try_fold(batch?, |batch, table| table.declared(input, &batch))?;
-        pass.take(batch.clone(), Trace::Stored { input, first, batch }, outlet)?;
-        first += batch.num_rows() as u64;
-    }
     Ok(())
 }
 

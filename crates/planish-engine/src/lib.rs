@@ -21,6 +21,7 @@ mod run;
 mod source;
 mod step;
 mod steps;
+mod stored;
 mod table;
 mod trace;
 

@@ -1,20 +1,16 @@
 //! From a batch's rows back to the input, whatever kind of input it is.
 
-use arrow_array::{RecordBatch, StructArray};
+use arrow_array::StructArray;
 use arrow_schema::Field;
 use planish_decode::{Cause, Fault, Span};
-use planish_io::{BadRecord, Cells, Error, Input, Origins, Reject};
+use planish_io::{BadRecord, Cells, Error, Origins, Reject, StoredRows};
 
 /// Where the records of a batch came from.
 #[derive(Clone, Copy)]
 pub(crate) enum Trace<'a> {
     Text(&'a Origins<'a>),
-    /// The rows of a file that stores columns, from `first` on.
-    Stored {
-        input: &'a Input,
-        first: u64,
-        batch: &'a RecordBatch,
-    },
+    /// A file that stores its own type.
+    Stored(&'a StoredRows<'a>),
     /// A query made them of many records.
     Merged,
 }
@@ -22,7 +18,11 @@ pub(crate) enum Trace<'a> {
 impl Trace<'_> {
     /// The records that were bad when they were read, in order.
     pub fn faults(&self) -> &[Fault] {
-        if let Self::Text(origins) = self { origins.faults() } else { &[] }
+        match self {
+            Self::Text(origins) => origins.faults(),
+            Self::Stored(StoredRows { bad: Some((fault, _)), .. }) => std::slice::from_ref(fault),
+            _ => &[],
+        }
     }
 
     /// The place of the good record `record` among all, good or bad.
@@ -40,13 +40,17 @@ impl Trace<'_> {
 
     /// `None` if no one record is to blame.
     pub fn reject(&self, fault: &Fault) -> Option<Reject> {
-        let Self::Stored { input, first, batch } = self else {
+        let Self::Stored(StoredRows { input, first, batch, bad }) = self else {
             return if let Self::Text(origins) = self { Some(origins.reject(fault)) } else { None };
         };
         let (row, mut bytes) = (fault.span.ordinal, Vec::new());
-        let record = StructArray::from(batch.slice(row as usize, 1));
-        let field = Field::new_struct("", record.fields().clone(), false);
-        Cells::exact(&field, &record).ok()?.json(0, &mut bytes);
+        if let Some((_, own)) = bad.as_ref().filter(|(own, _)| own.span == fault.span) {
+            bytes.clone_from(own);
+        } else {
+            let record = StructArray::from(batch.slice(row as usize, 1));
+            let field = Field::new_struct("", record.fields().clone(), false);
+            Cells::exact(&field, &record).ok()?.json(0, &mut bytes);
+        }
         let (input, cause) = (input.name().to_owned(), fault.cause.clone());
         Some(Reject {
             input,

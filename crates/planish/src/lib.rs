@@ -46,12 +46,16 @@
 //! # Ok::<(), planish::Error>(())
 //! ```
 //!
+//! A program that has its own source of messages can feed them to a [`MessageDecoder`].
+//!
 //! For several outputs, or to decode a text column again, build a [`job::Job`] yourself.
 
 pub mod cli;
+mod messages;
 mod schemas;
 mod task;
 
+pub use messages::MessageDecoder;
 pub use planish_decode::{Cause, Rules};
 pub use planish_engine::{Batches, Collected, Inferred, InputFormat, Summary};
 pub use planish_io::{BadRecord, Error, Format, Position, Progress, Reject, discard_pending_files};

@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use super::{Findings, Framer, Halt, Records, State, Syntax, Text, thrift};
-use crate::{Cause, Fault, Span};
+use super::{Findings, Framer, Halt, Records, State, Syntax, Text, lines, thrift};
+use crate::{Cause, Fault, Span, ThriftDecoder};
 
 /// A message that is being read.
 pub struct MessageReading<'a> {
@@ -24,6 +24,19 @@ impl Framer {
     }
 }
 
+impl ThriftDecoder {
+    /// Adds a row for `message`, which must be one record, in any protocol, and nothing else.
+    pub fn push(&mut self, message: &[u8]) -> Result<(), Cause> {
+        let (shapes, mut findings) = (self.shapes.clone(), Findings::default());
+        let mut verdict = thrift::message(&shapes, message, self, &mut findings);
+        // The only note on a message is of bytes that were ignored.
+        if !findings.notes.is_empty() {
+            verdict = Err(Cause::whole("one record", "more bytes after it"));
+        }
+        verdict.map(|()| self.keep()).inspect_err(|_| self.abandon())
+    }
+}
+
 impl MessageReading<'_> {
     /// Reads on. After [`Halt::Full`], what has been found must be taken, and this called again.
     #[inline]
@@ -39,6 +52,11 @@ impl MessageReading<'_> {
                 Some(Err(Cause::too_large(framer.max_record_size)))
             }
             Syntax::Thrift(shapes) => Some(thrift::message(shapes, message, records, findings)),
+            Syntax::Lines => {
+                let invalid =
+                    simdutf8::compat::from_utf8(message).err().map(|error| error.valid_up_to());
+                Some(lines::take(framer, message, invalid, records))
+            }
             _ if message.trim_ascii().is_empty() => {
                 Some(Err(Cause::whole("a record", "an empty message")))
             }

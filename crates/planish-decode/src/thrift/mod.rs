@@ -6,7 +6,6 @@
 
 mod encode;
 mod fill;
-mod flaw;
 mod shapes;
 mod spell;
 mod wire;
@@ -17,12 +16,12 @@ use arrow_array::RecordBatch;
 use arrow_schema::{ArrowError, SchemaRef};
 use planish_schema::Layout;
 
-pub use flaw::Flaw;
-pub(crate) use flaw::Outcome;
 pub(crate) use shapes::Shapes;
 pub use wire::Protocol;
 use wire::{Binary, Code, Compact, Reader};
 
+pub(crate) use crate::binary::Flaw;
+use crate::binary::Outcome;
 use crate::builder::MAX_CELLS;
 use crate::json::Json;
 use crate::{Cause, Records};
@@ -30,7 +29,7 @@ use crate::{Cause, Records};
 /// Decodes messages into one batch at a time.
 pub struct ThriftDecoder {
     root: fill::Node,
-    shapes: Arc<Shapes>,
+    pub(crate) shapes: Arc<Shapes>,
     schema: SchemaRef,
     width: usize,
     rows: usize,

@@ -3,7 +3,7 @@
 use planish_schema::limits::MAX_THRIFT_DEPTH;
 use planish_schema::thrift::Wire;
 
-use super::{Flaw, Outcome};
+use crate::binary::{Flaw, Outcome, unzigzag, utf8, varint};
 
 /// A way to write Thrift as bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -165,22 +165,9 @@ impl<'a, const COMPACT: bool> Reader<'a, COMPACT> {
         Ok(byte)
     }
 
-    /// Up to eight bytes take no branch, since their number is seldom the same twice.
     #[inline(always)]
     fn varint(&mut self) -> Outcome<u64> {
-        let word = self.bytes.get(self.at..self.at + 8).and_then(<[u8]>::first_chunk);
-        let word = word.map_or(u64::MAX, |word| u64::from_le_bytes(*word));
-        let ends = !word & 0x8080_8080_8080_8080;
-        if ends == 0 {
-            let (value, end) = long_varint(self.bytes, self.at)?;
-            self.at = end;
-            return Ok(value);
-        }
-        self.at += ends.trailing_zeros() as usize / 8 + 1;
-        let word = word & (ends ^ (ends - 1));
-        let word = (word & 0x7f00_7f00_7f00_7f00) >> 1 | word & 0x007f_007f_007f_007f;
-        let word = (word & 0x3fff_0000_3fff_0000) >> 2 | word & 0x0000_3fff_0000_3fff;
-        Ok((word & 0x0fff_ffff_0000_0000) >> 4 | word & 0x0fff_ffff)
+        varint(self.bytes, &mut self.at)
     }
 
     /// Any integer, or 1 or 0 for a bool.
@@ -192,7 +179,7 @@ impl<'a, const COMPACT: bool> Reader<'a, COMPACT> {
                 if zigzag >> 16 > 0 && code == Code::I16 || zigzag >> 32 > 0 && code == Code::I32 {
                     return Err(Flaw::new(code, "a larger number"));
                 }
-                (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)
+                unzigzag(zigzag)
             }
             Code::I16 => i16::from_be_bytes(self.array()?).into(),
             Code::I32 => i32::from_be_bytes(self.array()?).into(),
@@ -229,8 +216,7 @@ impl<'a, const COMPACT: bool> Reader<'a, COMPACT> {
 
     #[inline(always)]
     pub fn text(&mut self) -> Outcome<&'a [u8]> {
-        let bytes = self.bytes()?;
-        if bytes.is_ascii() { Ok(bytes) } else { utf8(bytes) }
+        self.bytes().and_then(utf8)
     }
 
     #[inline(always)]
@@ -337,23 +323,6 @@ impl<'a, const COMPACT: bool> Reader<'a, COMPACT> {
             },
         )
     }
-}
-
-fn long_varint(bytes: &[u8], at: usize) -> Outcome<(u64, usize)> {
-    let mut value = 0;
-    for index in 0..10 {
-        let byte = *bytes.get(at + index).ok_or_else(Flaw::cut_short)?;
-        value |= u64::from(byte & 0x7f) << (7 * index);
-        if byte < if index == 9 { 2 } else { 0x80 } {
-            return Ok((value, at + index + 1));
-        }
-    }
-    Err(Flaw::new("a number of up to 64 bits", "a longer one"))
-}
-
-fn utf8(bytes: &[u8]) -> Outcome<&[u8]> {
-    let bad = |at: usize| Flaw::new("UTF-8", format!("the byte {:#04x}", bytes[at]));
-    simdutf8::compat::from_utf8(bytes).map(str::as_bytes).map_err(|error| bad(error.valid_up_to()))
 }
 
 #[cold]

@@ -1,6 +1,6 @@
 //! Avro's object container: a header, and then blocks of records with a marker after each.
 
-use std::io::{self, BufRead, Cursor, Read};
+use std::io::{self, Read};
 
 use planish_schema::limits::DEFAULT_MAX_RECORD_SIZE;
 
@@ -132,14 +132,6 @@ impl Header {
         }
     }
 
-    /// A whole file with one block.
-    pub fn file<'a>(&self, rows: usize, stored: &'a [u8]) -> impl BufRead + use<'a> {
-        let mut start = self.to_bytes();
-        write_count(rows, &mut start);
-        write_count(stored.len(), &mut start);
-        Cursor::new(start).chain(stored).chain(Cursor::new(self.marker))
-    }
-
     pub fn write_block(&self, rows: usize, stored: &[u8], out: &mut Vec<u8>) {
         write_count(rows, out);
         write_bytes(stored, out);
@@ -155,25 +147,29 @@ pub fn snappy(records: &[u8]) -> io::Result<Vec<u8>> {
 }
 
 impl Codec {
-    /// Appends the records of a block.
-    pub fn decompress(self, stored: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
-        let mut inflate = |plain: &mut dyn Read| {
-            plain.take(MAX_BLOCK as u64 + 1).read_to_end(out).and_then(size).map(drop)
+    /// The records of a block.
+    pub fn decompress(self, stored: Vec<u8>) -> io::Result<Vec<u8>> {
+        let inflate = |plain: &mut dyn Read| {
+            let mut records = Vec::new();
+            plain
+                .take(MAX_BLOCK as u64 + 1)
+                .read_to_end(&mut records)
+                .and_then(size)
+                .map(|_| records)
         };
         match self {
-            Self::Null => inflate(&mut &*stored),
+            Self::Null => Ok(stored),
             Self::Deflate => {
-                inflate(&mut sirocco::inflate::Reader::new(sirocco::Format::Deflate, stored))
+                inflate(&mut sirocco::inflate::Reader::new(sirocco::Format::Deflate, &stored[..]))
             }
-            Self::Zstandard => inflate(&mut zstd::Decoder::with_buffer(stored)?),
+            Self::Zstandard => inflate(&mut zstd::Decoder::with_buffer(&stored[..])?),
             Self::Snappy => {
                 let (body, checksum) =
                     stored.split_last_chunk().ok_or(io::ErrorKind::UnexpectedEof)?;
-                let start = out.len();
-                out.resize(start + size(snap::raw::decompress_len(body)?)?, 0);
-                snap::raw::Decoder::new().decompress(body, &mut out[start..])?;
-                match crc32fast::hash(&out[start..]).to_be_bytes() == *checksum {
-                    true => Ok(()),
+                size(snap::raw::decompress_len(body)?)?;
+                let records = snap::raw::Decoder::new().decompress_vec(body)?;
+                match crc32fast::hash(&records).to_be_bytes() == *checksum {
+                    true => Ok(records),
                     false => Err(io::Error::other("a block does not match its checksum")),
                 }
             }

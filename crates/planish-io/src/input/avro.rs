@@ -1,69 +1,45 @@
-//! Avro container files as one table. Only the selected columns are decoded, some blocks to a thread.
+//! Avro container files as one table. Only the selected leaves are decoded, some blocks to a thread.
 
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, StructArray};
-use arrow_avro::reader::ReaderBuilder;
-use arrow_schema::{ArrowError, Fields, SchemaRef};
-use planish_schema::{Layout, RecordId, Scalar, Schema, Selection, Slot, Type, avro};
+use arrow_schema::Fields;
+use planish_decode::AvroDecoder;
+use planish_schema::avro::Writer;
+use planish_schema::{Layout, Schema, Selection};
 
-use super::stored::{guarded, merged_fields};
+use super::stored::{StoredRows, guarded, merged_fields};
 use super::{Input, Progress};
-use crate::avro::container::{Block, Codec, Header};
-use crate::avro::relabel::relabel;
-use crate::columns::{batch, fit_struct};
-use crate::{Error, dynamic_as_text, text_schema};
+use crate::Error;
+use crate::avro::container::{Block, Header};
 
 /// About how many stored bytes a thread takes at a time.
 const PART_BYTES: usize = 512 << 10;
 
+/// A batch ends after about so many bytes of records. Compressed blocks may hold far more.
+const BATCH_BYTES: usize = 8 * PART_BYTES;
+
+const MISCOUNTED: &str = "a block has the wrong number of records";
+
 /// What a file says of itself.
 struct Description {
     header: Header,
+    writer: Arc<Writer>,
     layout: Layout,
 }
 
 fn describe(input: &Input, file: &mut impl Read) -> Result<Description, Error> {
     guarded(input, "Avro", || {
         let header = Header::read(file).map_err(worded)?;
-        let schema = avro::parse(&header.schema, None).map_err(|error| error.to_string())?;
-        let layout =
-            Layout::new(schema.into(), &Selection::All).map_err(|error| error.to_string())?;
-        let mut fields = layout.schema.records.iter().flat_map(|record| &record.fields);
-        if let Some(field) = fields.find(|field| has_endless_array(&layout.schema, &field.slot.ty))
-        {
-            return Err(format!(
-                "`{}` has an array whose items take no bytes, which is not supported",
-                field.name
-            ));
-        }
-        Ok(Description { header, layout })
+        let writer = Arc::new(Writer::parse(&header.schema).map_err(|error| error.to_string())?);
+        let layout = Layout::new(writer.schema.clone(), &Selection::All);
+        Ok::<_, String>(Description {
+            header,
+            writer,
+            layout: layout.map_err(|error| error.to_string())?,
+        })
     })
-}
-
-/// Nothing bounds the number of items that take no bytes, so a damaged count would hang the library.
-fn has_endless_array(schema: &Schema, ty: &Type) -> bool {
-    match ty {
-        Type::List(item) => {
-            takes_no_bytes(schema, item, &mut HashSet::new()) || has_endless_array(schema, &item.ty)
-        }
-        Type::Map(value) => has_endless_array(schema, &value.ty),
-        Type::Union(branches) => branches.iter().any(|branch| has_endless_array(schema, branch)),
-        _ => false,
-    }
-}
-
-fn takes_no_bytes(schema: &Schema, slot: &Slot, seen: &mut HashSet<RecordId>) -> bool {
-    match (&slot.ty, slot.nullable) {
-        (Type::Scalar(Scalar::Null), _) | (Type::Scalar(Scalar::Fixed(0)), false) => true,
-        (Type::Record(id), false) => {
-            !seen.insert(*id)
-                || schema[*id].fields.iter().all(|field| takes_no_bytes(schema, &field.slot, seen))
-        }
-        _ => false,
-    }
 }
 
 fn worded(error: io::Error) -> String {
@@ -73,18 +49,22 @@ fn worded(error: io::Error) -> String {
     }
 }
 
-/// The files' schema, or if they differ, the columns that they have between them.
+/// The schema of the last file that can read all of every other, as Avro resolves them. If none can,
+/// the columns that they have between them.
 pub fn avro_schema(inputs: &[Input]) -> Result<Arc<Schema>, Error> {
-    let layout = |input: &Input| {
-        describe(input, &mut BufReader::new(input.bytes()?)).map(|file| file.layout)
-    };
-    let mut layouts = inputs.iter().map(layout);
-    if let Some(first) = layouts.next().transpose()?
-        && layouts.all(|other| other.is_ok_and(|other| other.schema == first.schema))
-    {
-        return Ok(first.schema);
+    let open = |input: &Input| describe(input, &mut BufReader::new(input.bytes()?));
+    let (mut files, mut seen) = (Vec::new(), HashSet::new());
+    for input in inputs.iter().rev() {
+        let file = open(input)?;
+        files.extend(seen.insert(file.header.schema.clone()).then_some(file));
     }
-    Ok(Schema::from_arrow(&merged_fields(inputs, |input| Ok(layout(input)?.arrow()))?).into())
+    let reads = |reader: &Description, file: &Description| {
+        AvroDecoder::new(&file.writer, &reader.layout).is_ok_and(|decoder| decoder.is_lossless())
+    };
+    if let Some(reader) = files.iter().find(|reader| files.iter().all(|file| reads(reader, file))) {
+        return Ok(reader.layout.schema.clone());
+    }
+    Ok(Schema::from_arrow(&merged_fields(inputs, |input| Ok(open(input)?.layout.arrow()))?).into())
 }
 
 /// Some blocks of one file.
@@ -92,7 +72,7 @@ pub struct Blocks<'a> {
     /// The file.
     pub input: &'a Input,
     /// How many rows of it come before them.
-    pub first_row: u64,
+    first_row: u64,
     file: Arc<Description>,
     blocks: Vec<Block>,
 }
@@ -135,81 +115,75 @@ pub fn avro_blocks<'a>(
     })
 }
 
-impl Blocks<'_> {
+impl<'a> Blocks<'a> {
     /// The columns of their file.
     pub fn fields(&self) -> Fields {
         self.file.layout.root.fields()
     }
 
-    /// Their rows, with the columns of `schema` alone.
-    pub fn read(&self, schema: &SchemaRef) -> impl Iterator<Item = Result<RecordBatch, Error>> {
-        let (mut blocks, mut done) = (self.blocks.iter().peekable(), self.first_row);
-        std::iter::from_fn(move || {
-            blocks.peek()?;
-            Some(guarded(self.input, "Avro", || {
-                let first = done + 1;
-                let mut decode = || {
-                    let mut records = Vec::with_capacity(2 * PART_BYTES);
-                    // Compressed blocks may hold far more than their size.
-                    while let Some(block) = blocks.next_if(|_| records.len() < 8 * PART_BYTES) {
-                        done += block.rows as u64;
-                        self.file.header.codec.decompress(&block.bytes, &mut records)?;
-                    }
-                    self.decode(&records, (done + 1 - first) as usize, schema)
-                };
-                decode().map_err(|error| format!("in records {first} to {done}: {error}"))
-            }))
-        })
+    /// Their rows, in the columns of `layout`.
+    pub fn read(
+        self,
+        layout: &Layout,
+    ) -> Result<impl Iterator<Item = Result<StoredRows<'a>, Error>> + use<'a>, Error> {
+        let Self { input, first_row, file, blocks } = self;
+        let decoder = guarded(input, "Avro", || AvroDecoder::new(&file.writer, layout))?;
+        let (blocks, block) = (blocks.into_iter(), Block { rows: 0, bytes: Vec::new() });
+        let mut reading = Reading { input, file, decoder, blocks, block, at: 0, done: first_row };
+        Ok(std::iter::from_fn(move || {
+            let rows = guarded(input, "Avro", || {
+                reading.next().map_err(|cause| format!("after record {}, {cause}", reading.done))
+            });
+            rows.transpose()
+        }))
+    }
+}
+
+struct Reading<'a> {
+    input: &'a Input,
+    file: Arc<Description>,
+    decoder: AvroDecoder,
+    blocks: std::vec::IntoIter<Block>,
+    /// The block in hand, with the number of records that it has from `at` on.
+    block: Block,
+    at: usize,
+    /// How many records of the file have been read.
+    done: u64,
+}
+
+impl<'a> Reading<'a> {
+    fn next(&mut self) -> Result<Option<StoredRows<'a>>, String> {
+        let (first, mut size, mut bad) = (self.done, 0, None);
+        while bad.is_none() && size < BATCH_BYTES && !self.decoder.is_full() && self.has_record()? {
+            let (bytes, start) = (&self.block.bytes, self.at);
+            self.at = match self.decoder.read(bytes, start) {
+                Ok(end) => end,
+                Err(_) if start == bytes.len() => return Err(MISCOUNTED.to_owned()),
+                Err(datum) => {
+                    let end =
+                        datum.end.ok_or_else(|| format!("a block is damaged: {}", datum.cause))?;
+                    bad = Some((datum.cause, bytes[start..end].to_vec()));
+                    end
+                }
+            };
+            (size, self.done) = (size + self.at - start, self.done + 1);
+            self.block.rows -= 1;
+        }
+        let batch = self.decoder.finish().map_err(|error| error.to_string())?;
+        let rows = StoredRows::new(self.input, first, batch);
+        Ok((self.done > first).then(|| bad.into_iter().fold(rows, StoredRows::before)))
     }
 
-    fn decode(
-        &self,
-        records: &[u8],
-        rows: usize,
-        schema: &SchemaRef,
-    ) -> Result<RecordBatch, ArrowError> {
-        let miscounted =
-            || ArrowError::ParseError("a block has the wrong number of records".to_owned());
-        if rows > records.len() || (rows == 0 && !records.is_empty()) {
-            return Err(miscounted());
+    /// Moves on to the next block that has a record, if the one in hand has no more.
+    fn has_record(&mut self) -> Result<bool, String> {
+        while self.block.rows == 0 {
+            if self.at < self.block.bytes.len() {
+                return Err(MISCOUNTED.to_owned());
+            }
+            let Some(Block { rows, bytes }) = self.blocks.next() else { return Ok(false) };
+            let bytes = self.file.header.codec.decompress(bytes).map_err(worded)?;
+            (self.block, self.at) = (Block { rows, bytes }, 0);
         }
-        let own = self.file.layout.arrow();
-        let is_wanted = |&at: &usize| schema.fields().find(own.field(at).name()).is_some();
-        let mut wanted: Vec<_> = (0..own.fields().len()).filter(is_wanted).collect();
-        // The library counts rows by their columns.
-        wanted.extend(wanted.is_empty().then_some(0));
-
-        // The library goes round for ever on bytes that are left after a block's last record. So
-        // the block claims a second batch, which must not be there.
-        let header = Header { codec: Codec::Null, ..self.file.header.clone() };
-
-        let mut reader = ReaderBuilder::new().with_batch_size(rows.max(1));
-        // A projection makes every field slower.
-        if wanted.len() < own.fields().len() {
-            reader = reader.with_projection(wanted.clone());
-        }
-        let mut reader = reader.build(header.file(2 * rows, records)).map_err(|error| {
-            ArrowError::SchemaError(format!(
-                "a recursive type, or another that is not supported ({error})"
-            ))
-        })?;
-        let Some(read) = reader.next().transpose()? else {
-            return Ok(RecordBatch::new_empty(schema.clone()));
-        };
-        if read.num_rows() != rows || reader.next().is_some() {
-            return Err(miscounted());
-        }
-
-        let own = Arc::new(own.project(&wanted)?);
-        let columns = read.columns().iter().zip(own.fields()).map(|(array, to)| relabel(array, to));
-        let mut read = batch(&own, columns.collect::<Result<_, _>>()?, rows)?;
-        if text_schema(schema) == *schema {
-            read = dynamic_as_text(&read, &text_schema(&own))?;
-        }
-        batch(
-            schema,
-            fit_struct(&StructArray::from(read), schema.fields())?.columns().to_vec(),
-            rows,
-        )
+        Ok(true)
     }
 }

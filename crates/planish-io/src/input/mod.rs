@@ -22,6 +22,7 @@ pub use locate::locate;
 pub(crate) use locate::{files_under, is_bookkeeping};
 pub use parquet::{RowGroup, parquet_fields, row_groups};
 use spool::Spool;
+pub use stored::StoredRows;
 pub use table::TablePart;
 
 use crate::Error;

@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, StructArray};
+use arrow_array::StructArray;
 use arrow_schema::{DataType, Fields, Schema, SchemaRef};
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -11,7 +11,7 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::stored::{guarded, merged_fields};
+use super::stored::{StoredRows, guarded, merged_fields};
 use super::{Input, Progress, Seekable};
 use crate::Error;
 use crate::columns::{batch, fit_struct};
@@ -32,7 +32,7 @@ pub struct RowGroup<'a> {
     /// Its file.
     pub input: &'a Input,
     /// How many rows of the file come before it.
-    pub first_row: u64,
+    first_row: u64,
     file: Stored,
     metadata: ArrowReaderMetadata,
     index: usize,
@@ -66,15 +66,15 @@ pub fn row_groups<'a>(
                 });
             groups.collect()
         })
-        .inspect(|group| {
-            group.iter().for_each(|group| {
-                progress
-                    .add(group.metadata.metadata().row_group(group.index).compressed_size() as u64)
-            })
-        })
+        .inspect(|group| group.iter().for_each(|group| progress.add(group.size())))
 }
 
-impl RowGroup<'_> {
+impl<'a> RowGroup<'a> {
+    /// How many bytes of its file it takes.
+    pub fn size(&self) -> u64 {
+        self.metadata.metadata().row_group(self.index).compressed_size() as u64
+    }
+
     /// The columns of its file.
     pub fn fields(&self) -> Fields {
         self.metadata.schema().fields().clone()
@@ -82,9 +82,9 @@ impl RowGroup<'_> {
 
     /// Its rows, with the columns of `schema` alone.
     pub fn read(
-        &self,
-        schema: &SchemaRef,
-    ) -> Result<impl Iterator<Item = Result<RecordBatch, Error>>, Error> {
+        self,
+        schema: SchemaRef,
+    ) -> Result<impl Iterator<Item = Result<StoredRows<'a>, Error>> + Send, Error> {
         let mut reader = guarded(self.input, "Parquet", || {
             let mut leaves = Vec::new();
             let whole = DataType::Struct(self.metadata.schema().fields().clone());
@@ -104,17 +104,20 @@ impl RowGroup<'_> {
             .with_batch_size(rows.clamp(1, 16 << 10) as usize)
             .build()
         })?;
+        let Self { input, mut first_row, .. } = self;
         let mut next = move || {
             let Some(read) = reader.next().transpose()? else { return Ok(None) };
-            let read = self
-                .input
+            let read = input
                 .part
                 .iter()
                 .try_fold(StructArray::from(read), |rows, part| part.completed(rows))?;
             let rows = fit_struct(&read, schema.fields())?;
-            batch(schema, rows.columns().to_vec(), arrow_array::Array::len(&rows)).map(Some)
+            let (first, count) = (first_row, arrow_array::Array::len(&rows));
+            first_row += count as u64;
+            batch(&schema, rows.columns().to_vec(), count)
+                .map(|batch| Some(StoredRows::new(input, first, batch)))
         };
-        Ok(std::iter::from_fn(move || guarded(self.input, "Parquet", &mut next).transpose()))
+        Ok(std::iter::from_fn(move || guarded(input, "Parquet", &mut next).transpose()))
     }
 }
 

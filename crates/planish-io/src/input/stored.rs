@@ -3,12 +3,38 @@
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Field, Fields, SchemaRef};
+use planish_decode::{Cause, Fault, Span};
 use planish_schema::{is_always_null, list_of, map_of};
 
 use super::Input;
 use crate::columns::usual_field;
 use crate::{Error, text_schema};
+
+/// Some rows of a file that stores its own type.
+pub struct StoredRows<'a> {
+    /// The file.
+    pub input: &'a Input,
+    /// How many of its records come before them.
+    pub first: u64,
+    /// The rows.
+    pub batch: RecordBatch,
+    /// The record after them, if it is bad, with its bytes.
+    pub bad: Option<(Fault, Vec<u8>)>,
+}
+
+impl<'a> StoredRows<'a> {
+    pub(super) fn new(input: &'a Input, first: u64, batch: RecordBatch) -> Self {
+        Self { input, first, batch, bad: None }
+    }
+
+    /// The same rows, before a bad record.
+    pub(super) fn before(self, (cause, bytes): (Cause, Vec<u8>)) -> Self {
+        let span = Span { start: 0, end: 0, ordinal: self.batch.num_rows() as u64 };
+        Self { bad: Some((Fault { span, at: 0, cause }, bytes)), ..self }
+    }
+}
 
 /// The columns that the files have between them, by name.
 pub fn merged_fields(

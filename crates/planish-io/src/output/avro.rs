@@ -13,7 +13,6 @@ use arrow_schema::{ArrowError, Schema, SchemaRef};
 
 use super::{Encoder, Out, dynamic_as_text, text_schema};
 use crate::avro::container::{Codec, Header, snappy};
-use crate::avro::relabel::relabel;
 use crate::columns;
 
 pub(super) struct AvroEncoder {
@@ -45,8 +44,11 @@ pub(super) fn start(mut out: Out, schema: &Schema) -> io::Result<(AvroEncoder, O
 impl AvroEncoder {
     fn block(&self, batch: &RecordBatch) -> Result<Vec<u8>, ArrowError> {
         let text = dynamic_as_text(batch, &self.text)?;
-        let legal =
-            text.columns().iter().zip(self.legal.fields()).map(|(array, to)| relabel(array, to));
+        let legal = text
+            .columns()
+            .iter()
+            .zip(self.legal.fields())
+            .map(|(array, to)| columns::by_position(array, to.data_type(), &columns::fit));
         let legal =
             columns::batch(&self.legal, legal.collect::<Result<_, _>>()?, batch.num_rows())?;
         let mut encoder =

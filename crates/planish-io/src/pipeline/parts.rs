@@ -17,7 +17,8 @@ pub fn run_parts<'a, P>(
         let _guard = OnPanic(|| sequence.stop());
         loop {
             let Some((number, part)) = parts.lock().next() else { return };
-            if number == 1 {
+            // One part may be long, so the others do not wait for it to end.
+            if number == 0 {
                 on_more_input();
             }
             let outlet = sequence.outlet(number);

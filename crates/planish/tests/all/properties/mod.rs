@@ -1,5 +1,6 @@
 //! Seeded property tests, which hold each fast path equal to another library's result.
 
+mod avro;
 mod csv;
 mod decoding;
 mod framing;
