@@ -3,10 +3,11 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use planish_decode::{Decoder, Records, Rules, ThriftDecoder};
+use planish_decode::{Decoder, FeatureDecoder, Records, Rules, ThriftDecoder};
 use planish_io::stream::Part;
 use planish_io::{Error, Input, Origins, Outlet, STACK_SIZE, Sink, Stopped, Worker, run_parts};
 use planish_schema::Layout;
@@ -31,6 +32,12 @@ pub(crate) fn execute(
     let is_done: Vec<_> = stages()
         .map(|(_, operator)| matches!(operator, Operator::Limit { fetch: 0, .. }).into())
         .collect();
+    let ended: Arc<[OnceLock<()>]> = stages().map(|_| OnceLock::new()).collect();
+    let lookups_before = |stage: usize| {
+        let (ended, lookups) =
+            (ended.clone(), Vec::from_iter(plan.lookups().filter(|&at| at < stage)));
+        move || lookups.iter().for_each(|&lookup| _ = ended[lookup].wait())
+    };
     let (mut merges, mut feeders) = (Vec::new(), Vec::from_iter(stages().map(|_| None)));
     for (stage, operator) in stages() {
         let Operator::Merge(_) = operator else { continue };
@@ -44,7 +51,7 @@ pub(crate) fn execute(
                 count += 1;
             }
         }
-        merges.push((stage, feeder::feeds(receiver, count)));
+        merges.push((stage, feeder::feeds(receiver, count, lookups_before(stage))));
     }
     let sinks = sinks.iter().zip(&feeders);
     let passes = Passes {
@@ -58,7 +65,13 @@ pub(crate) fn execute(
         summary: Summary::default().into(),
     };
     let run = |root: usize, pass: &mut dyn FnMut() -> Result<(), Error>| {
-        let mut ending = Ending { root, passes: &passes, feeders: &feeders, is_well: false };
+        let mut ending = Ending {
+            root,
+            passes: &passes,
+            feeders: &feeders,
+            ended: &ended[root],
+            is_well: false,
+        };
         if !passes.is_aborted.load(Relaxed) && !passes.is_satisfied(root) {
             pass()?;
         }
@@ -77,7 +90,10 @@ pub(crate) fn execute(
             };
             let thread =
                 std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work);
-            thread.inspect_err(|_| passes.is_aborted.store(true, Relaxed))
+            thread.inspect_err(|_| {
+                passes.is_aborted.store(true, Relaxed);
+                _ = ended[stage].set(());
+            })
         };
         let threads: Vec<_> = merges.into_iter().map(spawn).collect();
         let read = |(stage, operator): (usize, &Operator)| {
@@ -90,7 +106,11 @@ pub(crate) fn execute(
             Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
             Err(error) => Err(Error::Query(format!("cannot start a thread: {error}"))),
         };
-        stages().map(read).chain(threads.into_iter().map(join)).collect()
+        let (first, others): (Vec<_>, Vec<_>) = stages().partition(|at| plan.feeds_lookup(at.0));
+        let mut outcomes: Vec<_> = first.into_iter().map(read).collect();
+        lookups_before(usize::MAX)();
+        outcomes.extend(others.into_iter().map(read).chain(threads.into_iter().map(join)));
+        outcomes
     });
     outcomes.into_iter().collect::<Result<(), Error>>()?;
     Ok(std::mem::take(&mut passes.summary.lock()))
@@ -101,6 +121,7 @@ struct Ending<'e, 'a> {
     root: usize,
     passes: &'e Passes<'a>,
     feeders: &'e [Option<Feeder<'a>>],
+    ended: &'e OnceLock<()>,
     is_well: bool,
 }
 
@@ -111,6 +132,7 @@ impl Drop for Ending<'_, '_> {
         for feeder in reached.filter_map(|&stage| self.feeders[stage].as_ref()) {
             feeder.end(self.is_well);
         }
+        _ = self.ended.set(());
     }
 }
 
@@ -154,6 +176,9 @@ fn read_source<'a>(
             .flatten()
         {
             Some(decoder) => Decoding::Thrift(decoder.into()),
+            None if let Some(dialect) = source.format.features() => Decoding::Features(
+                FeatureDecoder::new(layout, rules, dialect).map_err(Error::usage)?.into(),
+            ),
             None => Decoding::Json(Decoder::new(layout, rules).map_err(Error::usage)?.into()),
         };
         Ok(Reader { pass, decoder, outgrown, envelope: &envelope, table, notices: BTreeSet::new() })
@@ -165,6 +190,7 @@ fn read_source<'a>(
 
 enum Decoding {
     Json(Box<Decoder>),
+    Features(Box<FeatureDecoder>),
     Thrift(Box<ThriftDecoder>),
 }
 
@@ -184,6 +210,7 @@ impl<'a> Worker<'a> for Reader<'a, '_> {
     fn records(&mut self) -> &mut dyn Records {
         match &mut self.decoder {
             Decoding::Json(decoder) => &mut **decoder,
+            Decoding::Features(decoder) => &mut **decoder,
             Decoding::Thrift(decoder) => &mut **decoder,
         }
     }
@@ -195,6 +222,7 @@ impl<'a> Worker<'a> for Reader<'a, '_> {
     fn take(&mut self, origins: &Origins, outlet: &Outlet<'_, 'a>) -> Result<(), Stopped> {
         let (has_misfits, batch) = match &mut self.decoder {
             Decoding::Json(decoder) => (decoder.has_misfits(), decoder.finish()?),
+            Decoding::Features(decoder) => (false, decoder.finish()?),
             Decoding::Thrift(decoder) => (false, decoder.finish()?),
         };
         if let Some(outgrown) = self.outgrown.filter(|_| has_misfits) {

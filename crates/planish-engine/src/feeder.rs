@@ -74,8 +74,12 @@ impl Sink for Feeder<'_> {
     }
 }
 
-/// The batches of `count` feeds.
-pub(crate) fn feeds(receiver: Receiver<Message>, mut count: usize) -> Feeds {
+/// The batches of `count` feeds, which end only once `wait` has returned.
+pub(crate) fn feeds(
+    receiver: Receiver<Message>,
+    mut count: usize,
+    wait: impl Fn() + Send + 'static,
+) -> Feeds {
     let bundles = std::iter::from_fn(move || {
         while count > 0 {
             match receiver.recv() {
@@ -89,6 +93,7 @@ pub(crate) fn feeds(receiver: Receiver<Message>, mut count: usize) -> Feeds {
                 }
             }
         }
+        wait();
         None
     });
     Box::new(bundles.flatten())

@@ -1,5 +1,6 @@
 //! Runs jobs: settles each one's schemas, executes its plan, and at the end commits the files.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::atomic::AtomicBool;
 
@@ -13,7 +14,7 @@ use crate::job::Work;
 use crate::outputs::Outputs;
 use crate::plan::{Operator, Plan};
 use crate::table::Storing;
-use crate::{Inferred, Job, Step, Typing, ingest};
+use crate::{Job, Ports, Step, Typing, ingest};
 
 /// What a job did. Every record is good, rejected or filtered.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -97,29 +98,51 @@ impl Job {
     /// Reads what it takes to know the types, and compiles the steps.
     pub(crate) fn plan(&mut self) -> Result<Plan, Error> {
         self.make_repeatable()?;
-        let selections = self.selections();
-        let (mut typings, mut notices) = (Vec::new(), Vec::new());
-        for (node, source) in self.sources() {
-            typings.push(match &source.typing {
-                Some(typing) => source.feature_typing(
-                    typing,
-                    &self.settings,
-                    &selections[node],
-                    self.keeps_reference(),
-                )?,
-                None => {
-                    let (inferred, _) = source.learn(
-                        &self.settings,
-                        self.is_lenient(node),
-                        &selections[node],
-                        false,
-                    )?;
-                    notices.extend(inferred.notices.clone());
-                    inferred.typing()
-                }
-            });
-        }
+        let (typings, notices, _) = self.typings(false)?;
         self.plan_for(&typings, notices)
+    }
+
+    /// The type of each source, and what the user should be told of them. With `samples` a type may
+    /// be that of the first records alone; the nodes of such sources are returned too.
+    fn typings(&self, samples: bool) -> Result<(Vec<Typing>, Vec<String>, Vec<usize>), Error> {
+        let (settings, selections) = (&self.settings, self.selections());
+        let (mut typings, mut notices, mut sampled) = (Vec::new(), Vec::new(), Vec::new());
+        for (node, source) in self.sources() {
+            let selection = &selections[node];
+            if let Some(typing) = &source.typing {
+                typings.push(source.feature_typing(
+                    typing,
+                    settings,
+                    selection,
+                    self.keeps_reference(),
+                )?);
+                continue;
+            }
+            let (inferred, is_complete) =
+                source.learn(settings, self.is_lenient(node), selection, samples)?;
+            let mut typing = inferred.typing();
+            if !is_complete {
+                let rules = if self.has_query() { Rules::SAMPLED } else { Rules::INFERRED };
+                typing.rules = Rules { integer_floats: source.verbatim.is_none(), ..rules };
+                sampled.push(node);
+            }
+            typings.push(typing);
+            notices.extend(inferred.notices);
+        }
+        Ok((typings, notices, sampled))
+    }
+
+    fn has_query(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node.work, Work::Step(Step::Query(_))))
+    }
+
+    /// Whether all sources go into one query and nowhere else, so that none is left to be read once
+    /// a row has come out.
+    fn has_one_stem(&self) -> bool {
+        let consumers = |(node, _)| self.consumers(Ports::of(node).good);
+        let all: BTreeSet<_> = self.sources().flat_map(consumers).collect();
+        let is_query = |&node: &usize| matches!(self.nodes[node].work, Work::Step(Step::Query(_)));
+        self.sources().count() == 1 || (all.len() == 1 && all.iter().all(is_query))
     }
 
     pub(crate) fn plan_for(&self, typings: &[Typing], notices: Vec<String>) -> Result<Plan, Error> {
@@ -163,33 +186,25 @@ impl Job {
     /// that bet: a record that would widen the schema does not decode. `None` if it is lost, or
     /// cannot be made.
     fn bet(&self, outputs: &mut Outputs, tap: Option<&Tap>) -> Result<Option<Summary>, Error> {
-        let [(node, source)] = self.sources().collect::<Vec<_>>()[..] else { return Ok(None) };
         let is_staged = self.outputs().all(|output| output.target.is_staged());
-        let has_query =
-            self.nodes.iter().any(|node| matches!(node.work, Work::Step(Step::Query(_))));
-        if source.typing.is_some()
-            || self.changes_tables()
-            || tap.is_some_and(|tap| !tap.is_staged())
+        if tap.is_some_and(|tap| !tap.is_staged())
             || !outputs.is_fresh()
-            || !(is_staged || has_query)
+            || !(is_staged || self.has_query())
+            || !self.has_one_stem()
         {
             return Ok(None);
         }
-        let (sample, is_complete) =
-            source.learn(&self.settings, self.is_lenient(node), &self.selections()[node], true)?;
-        let (typing, Inferred { schema, notices }) = (sample.typing(), sample);
-        let outgrown = AtomicBool::default();
-        if is_complete {
-            return write(&self.plan_for(&[typing], notices)?, outputs, tap, &outgrown).map(Some);
+        let ((typings, notices, sampled), outgrown) = (self.typings(true)?, AtomicBool::default());
+        if sampled.is_empty() {
+            return write(&self.plan_for(&typings, notices)?, outputs, tap, &outgrown).map(Some);
         }
-        if schema[schema.root].fields.is_empty() {
+        let is_blank = |((node, _), Typing { schema, .. }): ((usize, _), &Typing)| {
+            sampled.contains(&node) && schema[schema.root].fields.is_empty()
+        };
+        if self.sources().zip(&typings).any(is_blank) {
             return Ok(None);
         }
-        let rules = if has_query { Rules::SAMPLED } else { Rules::INFERRED };
-        let rules = Rules { integer_floats: source.verbatim.is_none(), ..rules };
-        let Some(plan) =
-            self.plan_for(&[Typing { schema, rules }], notices).ok().filter(can_be_bet_on)
-        else {
+        let Some(plan) = self.plan_for(&typings, notices).ok().filter(can_be_bet_on) else {
             return Ok(None);
         };
         let outcome = write(&plan, outputs, tap, &outgrown);
@@ -303,12 +318,8 @@ fn can_be_bet_on(plan: &Plan) -> bool {
         _ => true,
     };
     let are_all_hidden = (0..plan.stages.len()).all(is_hidden);
-    let Some(source) =
-        plan.stages.iter().position(|stage| matches!(stage.operator, Operator::Source(..)))
-    else {
-        return false;
-    };
-    plan.reach(source).into_iter().all(|stage| {
+    let is_source = |&stage: &usize| matches!(plan.stages[stage].operator, Operator::Source(..));
+    (0..plan.stages.len()).filter(is_source).flat_map(|source| plan.reach(source)).all(|stage| {
         stage.next.iter().chain(&stage.rejects).copied().all(is_hidden)
             && match &stage.operator {
                 Operator::Source(layout, _) => !layout.root.columns.iter().any(|(_, column)| has_decimal(column)),

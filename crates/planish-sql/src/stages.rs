@@ -14,6 +14,7 @@ use planish_io::columns::usual_field;
 
 use crate::names::unused;
 use crate::session::Table;
+use crate::spatial;
 use crate::split::split;
 
 /// `plan` as steps. `sizes` are those of its tables.
@@ -23,7 +24,9 @@ pub(crate) fn compile(plan: LogicalPlan, sizes: &[u64]) -> Result<Compiled> {
         usual_field(field).with_name(unused(field.name(), &mut taken)).with_nullable(true)
     };
     let result = Schema::new(plan.schema().fields().iter().map(usual).collect::<Vec<_>>());
-    let stages = Stages { sizes, earlier: Vec::new() };
+    let mut stages = Stages { sizes, earlier: Vec::new() };
+    let plan = spatial::join::plan(plan, &mut stages)?;
+    let plan = if plan.transformed { pruned(plan.data)? } else { plan.data };
     Ok(Compiled { earlier: stages.earlier, ..split(plan, result.into(), false)? })
 }
 

@@ -13,18 +13,24 @@ use parquet::file::reader::{ChunkReader, Length};
 
 use super::stored::{StoredRows, guarded, merged_fields};
 use super::{Input, Progress, Seekable};
-use crate::Error;
 use crate::columns::{batch, fit_struct};
+use crate::{Error, geoparquet};
 
 /// About how many bytes a batch holds.
 const BATCH_BYTES: i64 = 2 << 20;
 
 /// The columns that the files have between them, by name.
 pub fn parquet_fields(inputs: &[Input]) -> Result<Fields, Error> {
-    merged_fields(inputs, |input| match &input.part {
+    let mut geometries = Vec::new();
+    let fields = merged_fields(inputs, |input| match &input.part {
         Some(part) => Ok(Schema::new(part.fields.clone()).into()),
-        None => Ok(open(input)?.1.schema().clone()),
-    })
+        None => {
+            let (_, metadata) = open(input)?;
+            geometries.extend(geoparquet::columns_in(metadata.metadata()));
+            Ok(metadata.schema().clone())
+        }
+    })?;
+    Ok(geoparquet::marked(&fields, &geometries))
 }
 
 /// One row group.
@@ -105,6 +111,7 @@ impl<'a> RowGroup<'a> {
             .build()
         })?;
         let Self { input, mut first_row, .. } = self;
+        let geometries = geoparquet::columns_in(self.metadata.metadata());
         let mut next = move || {
             let Some(read) = reader.next().transpose()? else { return Ok(None) };
             let read = input
@@ -114,7 +121,7 @@ impl<'a> RowGroup<'a> {
             let rows = fit_struct(&read, schema.fields())?;
             let (first, count) = (first_row, arrow_array::Array::len(&rows));
             first_row += count as u64;
-            batch(&schema, rows.columns().to_vec(), count)
+            batch(&schema, geoparquet::decoded(&rows, &geometries)?, count)
                 .map(|batch| Some(StoredRows::new(input, first, batch)))
         };
         Ok(std::iter::from_fn(move || guarded(input, "Parquet", &mut next).transpose()))

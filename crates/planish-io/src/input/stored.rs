@@ -39,7 +39,7 @@ impl<'a> StoredRows<'a> {
 /// The columns that the files have between them, by name.
 pub fn merged_fields(
     inputs: &[Input],
-    schema_of: impl Fn(&Input) -> Result<SchemaRef, Error>,
+    mut schema_of: impl FnMut(&Input) -> Result<SchemaRef, Error>,
 ) -> Result<Fields, Error> {
     let mut all: Option<Fields> = None;
     for input in inputs {
