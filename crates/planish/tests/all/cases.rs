@@ -7,6 +7,11 @@ use serde_json::Value;
 use crate::support::{Folder, parse_lines};
 
 #[test]
+fn esri() {
+    run_all(include_str!("../cases/esri.jsonl"));
+}
+
+#[test]
 fn json() {
     run_all(include_str!("../cases/json.jsonl"));
 }

@@ -8,6 +8,7 @@ mod csv;
 mod druid;
 mod flatten;
 mod flows;
+mod hive;
 mod inputs;
 mod json_functions;
 mod json_path;
