@@ -60,7 +60,7 @@ pub use planish_decode::{Cause, Rules};
 pub use planish_engine::{Batches, Collected, Inferred, InputFormat, Summary};
 pub use planish_io::{BadRecord, Error, Format, Position, Progress, Reject, discard_pending_files};
 pub use planish_schema::{Schema, avro, spl};
-pub use planish_sql::is_complete as is_complete_sql;
+pub use planish_sql::{Dialect, is_complete as is_complete_sql};
 pub use schemas::{SchemaForm, arrow_type, is_schema_file, read_schema};
 pub use task::{Task, convert, flatten, run, sql, sql_file, validate};
 pub use {arrow_array, arrow_schema};

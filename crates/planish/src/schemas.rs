@@ -19,8 +19,7 @@ pub fn is_schema_file(path: &Path) -> bool {
 }
 
 /// Reads an Avro schema, Hive DDL (`.hql`), SPL (`.spl`), Thrift IDL (`.thrift`) or a `.jar` of Thrift
-/// classes. `type_name`
-/// picks a record type other than the outermost.
+/// classes. `type_name` picks a record type other than the outermost.
 pub fn read_schema(path: &Path, type_name: Option<&str>) -> Result<Schema, Error> {
     let refuse =
         |cause: &dyn std::fmt::Display| Error::usage(format!("{}: {cause}", path.display()));

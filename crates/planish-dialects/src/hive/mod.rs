@@ -101,6 +101,9 @@ impl Session {
             let parsed = parsed.map_err(|fault| Error::usage(fault.in_text(&text)))?;
             statements.extend(parsed.map(|statement| (line, statement)));
         }
+        if statements.is_empty() && !script.is_open {
+            return Err(Error::usage("there is no statement to run"));
+        }
         Jobs::of(self, script, text, &statements)
     }
 

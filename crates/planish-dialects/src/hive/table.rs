@@ -43,6 +43,13 @@ pub(super) fn folder(location: &str) -> Result<Target, Error> {
     }
 }
 
+pub(super) fn refuse_streams<'a>(inputs: impl IntoIterator<Item = &'a Input>) -> Result<(), Error> {
+    let stream = inputs.into_iter().find(|input| input.inbox().is_some());
+    stream.map_or(Ok(()), |input| {
+        Err(Error::usage(format!("{} is a stream, which cannot fill a Hive table", input.name())))
+    })
+}
+
 /// Gives `table` the columns of some rows.
 pub(super) fn with_columns(table: &mut hive::Table, fields: &Fields) {
     let mut schema = Schema::from_arrow(fields);
@@ -136,6 +143,7 @@ impl Table {
 
     /// Makes `inputs` files of a temporary table, where they are.
     pub fn give(&mut self, inputs: Vec<Input>) -> Result<(), Error> {
+        refuse_streams(&inputs)?;
         self.files.given.extend(inputs);
         self.is_filled = true;
         self.storage.check_known()

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use arrow_array::{Array, RecordBatch};
 use planish_decode::json::write;
 use planish_decode::{Cause, Decoder, Rules};
-use planish_io::{Cells, Error, Input, Scratch, Target, locate};
+use planish_io::{Cells, Error, Input, Scratch, Target};
 use planish_schema::{Layout, Schema, Selection, same_but_for_case};
 
 pub(crate) use read::Reading;
@@ -47,9 +47,9 @@ pub struct Table {
 /// The files in a table's folders.
 struct Listing {
     /// Each with the values of its partition.
-    files: Vec<(Target, Vec<String>)>,
+    files: Vec<(Input, Vec<String>)>,
     /// One that is too deep or not deep enough to be the table's.
-    stray: Option<Target>,
+    stray: Option<Input>,
 }
 
 impl Table {
@@ -83,14 +83,17 @@ impl Table {
     }
 
     fn list(&self) -> Result<Listing, Error> {
-        let depth = |target: &Target| Path::new(&target.name()).components().count();
+        let depth = |name: &str| Path::new(name).components().count();
         let (mut listing, mut seen) = (Listing { files: Vec::new(), stray: None }, HashSet::new());
         let elsewhere = self.elsewhere.iter().map(|(values, folder)| (Some(values), folder));
         for (values, folder) in elsewhere.chain([(None, &self.folder)]) {
-            for file in folder.files()?.into_iter().filter(|file| seen.insert(identity(file))) {
-                let levels = depth(&file) - depth(folder) - 1;
+            let is_new = |file: &Input| {
+                self.elsewhere.is_empty() || seen.insert(file.target().as_ref().map(identity))
+            };
+            for file in folder.files()?.into_iter().filter(is_new) {
+                let levels = depth(file.name()) - depth(&folder.name()) - 1;
                 match values
-                    .map_or_else(|| self.values_above(&file.name()), |values| Some(values.clone()))
+                    .map_or_else(|| self.values_above(file.name()), |values| Some(values.clone()))
                 {
                     Some(own) if levels == if values.is_some() { 0 } else { own.len() } => {
                         listing.files.push((file, own))
@@ -107,7 +110,7 @@ impl Table {
     /// The files that hold rows now.
     fn inputs(&mut self) -> Result<Vec<Input>, Error> {
         let Listing { files, stray } = self.list()?;
-        let misplaced = |name: String| {
+        let misplaced = |name: &str| {
             let levels: String = self.columns().map(|column| format!("{column}=.../")).collect();
             let cause = match levels.is_empty() {
                 true => "it is in a subfolder, and its table has no partitions".to_owned(),
@@ -115,7 +118,7 @@ impl Table {
                     "its table is partitioned, and has files only in folders such as {levels}"
                 ),
             };
-            Error::Read { name, source: std::io::Error::other(cause) }
+            unreadable(name, cause)
         };
         stray.map_or(Ok(()), |file| Err(misplaced(file.name())))?;
         let mut all = Vec::new();
@@ -125,25 +128,20 @@ impl Table {
             } else {
                 self.values_above(input.name())
             };
-            all.push((input.clone(), values.ok_or_else(|| misplaced(input.name().to_owned()))?));
+            all.push((input.clone(), values.ok_or_else(|| misplaced(input.name()))?));
         }
-        for (file, values) in files {
-            all.extend(
-                locate(file.name().as_ref())?.into_iter().map(|input| (input, values.clone())),
-            );
-        }
+        all.extend(files);
         // Hive leaves empty files, which are no Parquet or Avro.
         all.retain(|(input, _)| input.size() != Some(0));
-        self.values = Some(
-            self.typed(all.iter().map(|(input, values)| (input.name().to_owned(), &values[..])))?,
-        );
+        self.values =
+            Some(self.typed(all.iter().map(|(input, values)| (input.name(), &values[..])))?);
         Ok(all.into_iter().map(|(input, _)| input).collect())
     }
 
     /// A row for the values of each partition, which comes with a name for messages.
     fn typed<'a>(
         &self,
-        partitions: impl Iterator<Item = (String, &'a [String])>,
+        partitions: impl Iterator<Item = (&'a str, &'a [String])>,
     ) -> Result<RecordBatch, Error> {
         let layout = Layout::new(self.partitions.clone(), &Selection::All).map_err(Error::usage)?;
         let mut decoder = Decoder::new(&layout, Rules::DELIMITED).map_err(Error::usage)?;
@@ -171,9 +169,13 @@ impl Table {
 
     /// The folders that stand for the partition with `values`, or why there is none.
     pub fn partition(&self, values: &[String]) -> Result<String, Error> {
-        let typed = self.typed([("PARTITION".to_owned(), values)].into_iter())?;
+        let typed = self.typed([("PARTITION", values)].into_iter())?;
         Ok(Partitions::of(&typed)?.path(0))
     }
+}
+
+fn unreadable(name: &str, cause: String) -> Error {
+    Error::Read { name: name.to_owned(), source: std::io::Error::other(cause) }
 }
 
 /// The same for each name of a file in a folder, however that folder is spelt.

@@ -8,7 +8,7 @@ use arrow_select::take::take;
 use planish_io::{Error, Input, columns};
 use planish_schema::Layout;
 
-use super::declared;
+use super::{declared, unreadable};
 use crate::job::Work;
 use crate::plan::{Operator, Plan};
 use crate::{Job, Source};
@@ -91,14 +91,15 @@ impl<'a> Reading<'a> {
     pub fn view(&self, input: &Input, stored: &Fields) -> Result<SchemaRef, Error> {
         let is_stored = |name: &str| self.values.column_by_name(name).is_none();
         let fields = declared::view(&self.layout.root, stored, self.by_position, &is_stored);
-        Ok(arrow_schema::Schema::new(fields.map_err(|cause| unreadable(input, cause))?).into())
+        Ok(arrow_schema::Schema::new(fields.map_err(|cause| unreadable(input.name(), cause))?)
+            .into())
     }
 
     /// Rows of that view, in the table's columns.
     pub fn declared(&self, input: &Input, batch: &RecordBatch) -> Result<RecordBatch, Error> {
         let columns = batch.columns().iter().zip(self.schema.fields()).map(|(column, field)| {
             columns::by_position(column, field.data_type(), &declared::exactly).map_err(|error| {
-                unreadable(input, format!("the column `{}`: {error}", field.name()))
+                unreadable(input.name(), format!("the column `{}`: {error}", field.name()))
             })
         });
         let batch =
@@ -106,8 +107,4 @@ impl<'a> Reading<'a> {
         let rows = batch.num_rows();
         Ok(self.complete(batch, &[(input, rows)])?)
     }
-}
-
-fn unreadable(input: &Input, cause: String) -> Error {
-    Error::Read { name: input.name().to_owned(), source: std::io::Error::other(cause) }
 }

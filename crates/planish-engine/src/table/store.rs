@@ -95,7 +95,7 @@ impl<'a> Storing<'a> {
             old: files
                 .iter()
                 .enumerate()
-                .map(|(row, (file, _))| (file.clone(), partitions.path(row)))
+                .filter_map(|(row, (file, _))| Some((file.target()?, partitions.path(row))))
                 .collect(),
             elsewhere: elsewhere.collect::<Result<_, Error>>()?,
             places: Mutex::default(),
@@ -151,10 +151,9 @@ impl<'a> Storing<'a> {
                 .unwrap_or_default()
                 .to_string_lossy()
                 .into_owned();
-            let (source, mut target) =
-                (identity(&Target::parse(input.name().as_ref())?), folder.join(&own));
-            if identity(&target) == source {
-                self.old.retain(|(file, _)| identity(file) != source);
+            let (source, mut target) = (input.target().as_ref().map(identity), folder.join(&own));
+            if Some(identity(&target)) == source {
+                self.old.retain(|(file, _)| Some(identity(file)) != source);
                 continue;
             }
             if own.starts_with(['.', '_']) || !names.insert(own.clone()) || target.exists()? {

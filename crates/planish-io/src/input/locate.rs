@@ -2,11 +2,12 @@
 
 use std::ffi::OsStr;
 use std::fs::Metadata;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::{Input, Place};
-use crate::Error;
 use crate::store::{Location, Object};
+use crate::{Error, Target};
 
 /// The inputs that `pattern` names: standard input for `-`, a file, the files under a folder, or
 /// the matches of a glob, here or in S3 or HDFS. Files come in the order of their names.
@@ -24,12 +25,7 @@ pub fn locate(pattern: &Path) -> Result<Vec<Input>, Error> {
     let mut inputs = Vec::new();
     match pattern.metadata() {
         _ if let Some(location) = Location::parse(&text) => {
-            inputs.extend(Object::all(&location?)?.into_iter().map(|object| Input {
-                name: object.location().to_string(),
-                size: Some(object.size()),
-                place: Place::Remote(object),
-                part: None,
-            }));
+            inputs.extend(Object::all(&location?)?.into_iter().map(remote));
         }
         Ok(metadata) => add(pattern.to_owned(), &metadata, &mut inputs)?,
         // The rest of a URL may hold a password.
@@ -58,6 +54,39 @@ pub fn locate(pattern: &Path) -> Result<Vec<Input>, Error> {
     Ok(inputs)
 }
 
+impl Target {
+    /// The files that reading this folder would take. A folder that is missing has none.
+    pub fn files(&self) -> Result<Vec<Input>, Error> {
+        let mut inputs = Vec::new();
+        match self {
+            Self::File(folder) => match folder.metadata() {
+                Ok(metadata) if metadata.is_dir() => add(folder.clone(), &metadata, &mut inputs)?,
+                Err(error) if error.kind() != ErrorKind::NotFound => {
+                    return Err(unreadable(folder, error));
+                }
+                _ => {}
+            },
+            Self::Remote(folder) => inputs.extend(Object::below(folder)?.into_iter().map(remote)),
+            _ => {}
+        }
+        Ok(inputs)
+    }
+}
+
+impl Input {
+    /// The file or object that it is, if it is one.
+    pub fn target(&self) -> Option<Target> {
+        self.path()
+            .map(|path| Target::File(path.to_owned()))
+            .or(self.location().map(Target::Remote))
+    }
+}
+
+fn remote(object: Object) -> Input {
+    let (name, size) = (object.location().to_string(), Some(object.size()));
+    Input { name, size, place: Place::Remote(object), part: None }
+}
+
 fn add(path: PathBuf, metadata: &Metadata, inputs: &mut Vec<Input>) -> Result<(), Error> {
     if !metadata.is_dir() {
         let size = metadata.is_file().then_some(metadata.len());
@@ -73,7 +102,7 @@ fn add(path: PathBuf, metadata: &Metadata, inputs: &mut Vec<Input>) -> Result<()
 }
 
 /// The files at any depth under `folder` that are not hidden, in the order of their names.
-pub(crate) fn files_under(folder: &Path) -> Result<Vec<(PathBuf, Metadata)>, Error> {
+fn files_under(folder: &Path) -> Result<Vec<(PathBuf, Metadata)>, Error> {
     let entries = walkdir::WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name();
     let mut files = Vec::new();
     for entry in entries.into_iter().filter_entry(|entry| !is_bookkeeping(entry.file_name())) {

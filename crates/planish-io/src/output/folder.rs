@@ -6,7 +6,6 @@ use object_store::ObjectStoreExt;
 
 use super::Target;
 use crate::Error;
-use crate::input::files_under;
 use crate::store::{block_on, cause};
 
 impl Target {
@@ -25,20 +24,6 @@ impl Target {
             Self::File(path) => path.exists(),
             Self::Remote(location) => location.describe()?.is_some(),
             _ => false,
-        })
-    }
-
-    /// The files that reading this folder would take. A folder that is missing has none.
-    pub fn files(&self) -> Result<Vec<Self>, Error> {
-        Ok(match self {
-            Self::File(folder) if folder.is_dir() => {
-                files_under(folder)?.into_iter().map(|(path, _)| Self::File(path)).collect()
-            }
-            Self::Remote(folder) => {
-                let objects = folder.below()?.into_iter();
-                objects.map(|object| Self::Remote(folder.at(object.location))).collect()
-            }
-            _ => Vec::new(),
         })
     }
 

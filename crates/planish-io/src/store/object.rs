@@ -63,6 +63,11 @@ impl Object {
         Self::listed(pattern, pattern.expand()?)
     }
 
+    /// Those at any depth in `folder` that are not hidden.
+    pub fn below(folder: &Location) -> Result<Vec<Self>, Error> {
+        Self::listed(folder, folder.below()?)
+    }
+
     /// Objects of one store that never change, each with its size.
     pub fn known(objects: &[(&Location, u64)]) -> Result<Vec<Self>, Error> {
         let describe = |(location, size): &(&Location, u64)| ObjectMeta {

@@ -11,7 +11,7 @@ use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, LogicalPlan, Projection, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
-    ScalarUDFImpl, Signature, TypeSignature, Union, Volatility, lit,
+    ScalarUDFImpl, Signature, TypeSignature, Union, Values, Volatility, lit,
 };
 use planish_io::columns::usual_field;
 use planish_schema::{Scalar, is_always_null};
@@ -160,22 +160,27 @@ impl ScalarUDFImpl for StandIn {
     }
 }
 
+fn expanded(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+    expr.transform_up(|expr| match expr {
+        Expr::ScalarFunction(call) if call.name().starts_with(PREFIX) => {
+            expansion(call.func.name(), call.args, schema).map(Transformed::yes)
+        }
+        other => Ok(Transformed::no(other)),
+    })
+}
+
 /// Replaces every stand-in of `plan`, and puts the names of its columns in lower case.
 pub(crate) fn expand(plan: LogicalPlan) -> Result<LogicalPlan> {
-    let expanded = plan.transform_up_with_subqueries(|plan| {
-        if let LogicalPlan::Union(union) = plan {
-            return unite(union).map(Transformed::yes);
-        }
+    let whole = plan.transform_up_with_subqueries(|plan| {
+        let plan = match plan {
+            LogicalPlan::Union(union) => return unite(union).map(Transformed::yes),
+            LogicalPlan::Values(values) => return rows(values).map(Transformed::yes),
+            other => other,
+        };
         let (schema, names) = (merge_schema(&plan.inputs()), NamePreserver::new(&plan));
         let rewrite = |expr: Expr| {
             let name = names.save(&expr);
-            let expr = expr.transform_up(|expr| match expr {
-                Expr::ScalarFunction(call) if call.name().starts_with(PREFIX) => {
-                    expansion(call.func.name(), call.args, &schema).map(Transformed::yes)
-                }
-                other => Ok(Transformed::no(other)),
-            })?;
-            Ok(expr.update_data(|expr| name.restore(expr)))
+            Ok(expanded(expr, &schema)?.update_data(|expr| name.restore(expr)))
         };
         let plan = plan.map_expressions(|expr| match expr {
             Expr::GroupingSet(_) => expr.map_children(rewrite),
@@ -183,7 +188,7 @@ pub(crate) fn expand(plan: LogicalPlan) -> Result<LogicalPlan> {
         })?;
         plan.data.recompute_schema().map(Transformed::yes)
     });
-    let (plan, mut taken) = (expanded?.data, HashSet::new());
+    let (plan, mut taken) = (whole?.data, HashSet::new());
     if plan.schema().fields().iter().all(|field| field.name().to_lowercase() == *field.name()) {
         return Ok(plan);
     }
@@ -216,4 +221,28 @@ fn unite(union: Union) -> Result<LogicalPlan> {
     };
     let inputs = union.inputs.iter().cloned().zip(&parts).map(input).collect::<Result<_>>()?;
     Union::try_new_with_loose_types(inputs).map(LogicalPlan::Union)
+}
+
+/// The same for the rows of `VALUES`, in place of the casts that DataFusion has put there.
+fn rows(Values { values, schema }: Values) -> Result<LogicalPlan> {
+    let empty = DFSchema::empty();
+    let cell = |cell| match cell {
+        Expr::Cast(cast) => Value::new(expanded(*cast.expr, &empty)?.data, &empty),
+        Expr::Literal(null, _) if null.is_null() => Value::new(lit(ScalarValue::Null), &empty),
+        other => Value::new(expanded(other, &empty)?.data, &empty),
+    };
+    let rows: Vec<Vec<_>> =
+        values.into_iter().map(|row| row.into_iter().map(cell).collect()).collect::<Result<_>>()?;
+    let fields = schema.fields().iter().enumerate().map(|(at, field)| {
+        Ok(Field::new(field.name(), common(rows.iter().map(|row| row[at].ty()))?, true))
+    });
+    let fields = fields.collect::<Result<Vec<_>>>()?;
+    let values = rows.iter().map(|row| {
+        row.iter().zip(&fields).map(|(cell, field)| cell.to(field.data_type())).collect()
+    });
+    let values = values.collect::<Result<_>>()?;
+    Ok(LogicalPlan::Values(Values {
+        values,
+        schema: DFSchema::try_from(Schema::new(fields))?.into(),
+    }))
 }

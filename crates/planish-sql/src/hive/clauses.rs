@@ -6,13 +6,13 @@ use std::ops::ControlFlow;
 use datafusion::sql::sqlparser::ast::{
     self, Expr, GroupByExpr, GroupByWithModifier, Ident, Join, JoinConstraint, JoinOperator,
     Select, SelectFlavor, SelectItem, Spanned, TableAlias, TableAliasColumnDef, TableFactor,
-    TableWithJoins, Value, VisitMut, VisitorMut,
+    TableWithJoins, Value, VisitMut, VisitorMut, visit_expressions_mut,
 };
 
 use super::exprs::{self, call, name_of, take_arguments};
 use super::{Catalog, Relation};
 use crate::error::Mistake;
-use crate::names::{flow, number};
+use crate::names::{flow, number, plain_call};
 
 /// Each view is written out wherever it is read, so a few that read one another can fill any memory.
 const MAX_EXTENT: Extent = Extent { tokens: 2_000_000, depth: 32 };
@@ -32,6 +32,9 @@ pub(super) const GENERATORS: [(&str, &[&str]); 5] = [
     ("json_tuple", &[]),
     ("stack", &[]),
 ];
+
+/// The column that has a bit for each key that a group leaves out.
+const GROUPING_ID: &str = "grouping__id";
 
 struct Translator<'a> {
     catalog: &'a dyn Catalog,
@@ -178,6 +181,10 @@ fn generator_as_table(select: &mut Select) {
     }
 }
 
+fn is_grouping_id(expr: &Expr) -> bool {
+    matches!(expr, Expr::Identifier(name) if name.value.eq_ignore_ascii_case(GROUPING_ID))
+}
+
 fn select(select: &mut Select) -> Result<(), Mistake> {
     if std::mem::replace(&mut select.flavor, SelectFlavor::Standard)
         == SelectFlavor::FromFirstNoSelect
@@ -196,6 +203,25 @@ fn select(select: &mut Select) -> Result<(), Mistake> {
     }
     if let GroupByExpr::Expressions(keys, modifiers) = &mut select.group_by {
         for modifier in std::mem::take(modifiers) {
+            let id = call("bigint", vec![plain_call("grouping", keys.clone())]);
+            let mut replace = |expr: &mut Expr| {
+                if is_grouping_id(expr) {
+                    expr.clone_from(&id);
+                }
+                ControlFlow::<()>::Continue(())
+            };
+            for item in &mut select.projection {
+                if let SelectItem::UnnamedExpr(expr) = item
+                    && is_grouping_id(expr)
+                {
+                    *item = SelectItem::ExprWithAlias {
+                        expr: expr.clone(),
+                        alias: Ident::new(GROUPING_ID),
+                    };
+                }
+            }
+            _ = visit_expressions_mut(&mut select.projection, &mut replace);
+            _ = visit_expressions_mut(&mut select.having, &mut replace);
             let each = keys.drain(..).map(|key| vec![key]).collect();
             keys.push(match modifier {
                 GroupByWithModifier::GroupingSets(sets) => sets,

@@ -221,6 +221,20 @@ fn over_rows(mut function: Function, name: &str, first: Option<&str>) -> Expr {
     let mut values: Vec<_> = arguments(&mut function).into_iter().map(|own| own.clone()).collect();
     match (name, &values[..]) {
         ("count", [_, _, ..]) => values = vec![call("all_of", values)],
+        (_, [_, several @ Expr::Function(array), ..])
+            if name.starts_with("percentile")
+                && name_of(several) == Some(format!("{PREFIX}array")) =>
+        {
+            let each = arguments(&mut array.clone())
+                .into_iter()
+                .map(|share| {
+                    let mut one = function.clone();
+                    *arguments(&mut one)[1] = share.clone();
+                    over_rows(one, name, first)
+                })
+                .collect();
+            return call("array", each);
+        }
         // Its third argument is how far it may be off.
         ("percentile_approx", _) => values.truncate(2),
         ("lag" | "lead", [value, offset, default]) => {

@@ -36,8 +36,10 @@ pub(super) struct Jobs<'a> {
     is_result: bool,
     /// Whether the script is one query, for which the user's tables need no type beforehand.
     is_one_query: bool,
-    /// The columns that have gone to the output, and the folders that have been written.
+    /// Whether rows go to the output, and their columns if it can have only one set.
+    has_printed: bool,
     printed: Option<SchemaRef>,
+    /// The folders that are written.
     written: Vec<Target>,
 }
 
@@ -75,6 +77,7 @@ impl<'a> Jobs<'a> {
             is_result: false,
             is_one_query,
             printed: None,
+            has_printed: false,
             written: Vec::new(),
         };
         for (index, (line, statement)) in statements.iter().enumerate() {
@@ -84,6 +87,10 @@ impl<'a> Jobs<'a> {
                 Error::Usage(cause) if cause.contains("\n --> line ") => error,
                 _ => within(&format!("line {line}"), error),
             })?;
+        }
+        let target = &script.setup.output.target;
+        if !jobs.has_printed && *target != Target::Stdout {
+            return Err(Error::usage(format!("the script has no rows for {}", target.name())));
         }
         let unread = jobs.session.entries.iter().filter(
             |(_, entry)| matches!(entry, Entry::Table(own) if own.is_unread && own.is_temporary()),
@@ -270,6 +277,7 @@ impl<'a> Jobs<'a> {
             output.check_same(self.printed.get_or_insert_with(|| columns.clone()), &columns)?;
         }
         draft.job.add(&[rows], Step::Write(output.clone()));
+        self.has_printed = true;
         Ok(())
     }
 

@@ -11,7 +11,7 @@ use planish_schema::{DatePattern, TimeFormats};
 use super::{Draft, Jobs};
 use crate::hive::statement::{Destination, Insert, Partition};
 use crate::hive::storage::Storage;
-use crate::hive::table::{Table, local, with_columns};
+use crate::hive::table::{Table, local, refuse_streams, with_columns};
 
 /// Whether `path` is or lies in the local `folder`, at most so many `levels` below it.
 fn is_within(path: &Path, folder: &Target, levels: usize) -> bool {
@@ -45,6 +45,7 @@ impl Jobs<'_> {
         if !is_stored {
             return self.print(draft, rows);
         }
+        refuse_streams(draft.job.inputs())?;
         // Hive's JSON has no RFC 3339.
         if matches!(table.storage, Storage::Json)
             && table.declared.columns.iter().any(|column| column.type_name.contains("timestamp"))

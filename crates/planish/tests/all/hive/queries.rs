@@ -103,6 +103,8 @@ fn aggregates() {
     let rolled =
         "SELECT upper(shop) s, sum(id) FROM flowfile GROUP BY upper(shop) WITH ROLLUP ORDER BY s";
     assert_eq!(hive(rolled).cells(), ["null|6", "A|4", "B|2"]);
+    let cube = "SELECT grouping__id, percentile(id, array(0, 1)) FROM flowfile GROUP BY shop, n WITH CUBE HAVING GROUPING__ID > 2";
+    assert_eq!(hive(cube).rows(), json!([{"grouping__id": 3, "_c1": [1.0, 3.0]}]));
     let sets = "SELECT shop, count(*) n FROM flowfile GROUP BY shop GROUPING SETS (shop, ()) ORDER BY shop";
     assert_eq!(hive(sets).cells(), ["null|3", "a|2", "b|1"]);
 }

@@ -61,6 +61,12 @@ fn every_format_gives_back_what_was_stored() {
 }
 
 #[test]
+fn values_of_several_types_are_not_rounded() {
+    let script = "CREATE TABLE t (a double, b string); INSERT INTO t VALUES (0.5, 1), (1e-20, 'x'), (NULL, 2.50); SELECT * FROM t";
+    assert_eq!(Folder::new().hive("", script).cells(), ["0.5|1", "1e-20|x", "null|2.5"]);
+}
+
+#[test]
 fn delimited_text_refuses_what_would_read_back_otherwise() {
     for (value, message) in [
         ("'a,b'", "',' without ESCAPED BY"),
@@ -146,6 +152,7 @@ fn rows_that_have_no_folder_are_shown_or_mentioned() {
         (folder.read("out.csv"), folder.contents("d")),
         ("a\n2\n".to_owned(), files(&[("d", "1\n")]))
     );
+    folder.hive("-o out.csv", "CREATE TABLE t (a int)").fails(2, "has no rows for out.csv");
     folder.hive("", "CREATE TABLE t LOCATION 'd' AS SELECT 1").fails(2, "d is not empty");
     folder
         .hive("-o out.csv", "SELECT 1 a;\nSELECT 2 b")
