@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use planish_decode::{Decoder, FeatureDecoder, Records, Rules, ThriftDecoder};
-use planish_io::stream::Part;
+use planish_io::stream::{AvroMessages, Part};
 use planish_io::{Error, Input, Origins, Outlet, STACK_SIZE, Sink, Stopped, Worker, run_parts};
 use planish_schema::Layout;
 
@@ -169,13 +169,16 @@ fn read_source<'a>(
     }
     let framer = source.framer(job.is_lenient(node))?;
     let outgrown = layout.schema.is_inferred.then_some(outgrown);
-    let envelope = source.with_envelope(layout)?;
+    let (envelope, writers) = (source.with_envelope(layout)?, source.writers(&job.settings)?);
     let (readers, _) = source.scan(&framer, &job.settings, layout.root.width()).run(|| {
         let decoder = match (source.format == InputFormat::Thrift)
             .then(|| ThriftDecoder::new(layout))
             .flatten()
         {
             Some(decoder) => Decoding::Thrift(decoder.into()),
+            None if let Some(writers) = &writers => {
+                Decoding::Avro(AvroMessages::new(writers, layout).into())
+            }
             None if let Some(dialect) = source.format.features() => Decoding::Features(
                 FeatureDecoder::new(layout, rules, dialect).map_err(Error::usage)?.into(),
             ),
@@ -192,6 +195,7 @@ enum Decoding {
     Json(Box<Decoder>),
     Features(Box<FeatureDecoder>),
     Thrift(Box<ThriftDecoder>),
+    Avro(Box<AvroMessages>),
 }
 
 /// One thread's decoder.
@@ -212,6 +216,7 @@ impl<'a> Worker<'a> for Reader<'a, '_> {
             Decoding::Json(decoder) => &mut **decoder,
             Decoding::Features(decoder) => &mut **decoder,
             Decoding::Thrift(decoder) => &mut **decoder,
+            Decoding::Avro(decoder) => &mut **decoder,
         }
     }
 
@@ -224,6 +229,7 @@ impl<'a> Worker<'a> for Reader<'a, '_> {
             Decoding::Json(decoder) => (decoder.has_misfits(), decoder.finish()?),
             Decoding::Features(decoder) => (false, decoder.finish()?),
             Decoding::Thrift(decoder) => (false, decoder.finish()?),
+            Decoding::Avro(decoder) => (false, decoder.finish()?),
         };
         if let Some(outgrown) = self.outgrown.filter(|_| has_misfits) {
             outgrown.store(true, Relaxed);

@@ -29,6 +29,8 @@ pub struct Job {
     pub notices: Vec<String>,
     /// Set if it reads a stream in rounds.
     pub rounds: Option<Rounds>,
+    /// Whether it reads a stream whose later records may have further fields.
+    pub(crate) is_growing: bool,
     /// How it is run.
     pub settings: Settings,
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use arrow_schema::SchemaRef;
 use planish_decode::{Decoder, Rules};
 use planish_io::{Error, Reject, Target};
-use planish_schema::{Layout, Selection};
+use planish_schema::{Layout, Selection, growing};
 
 use crate::flatten::Flattener;
 use crate::job::{Node, Work};
@@ -129,6 +129,7 @@ struct Builder {
     /// For each node of the plan's job: its stages.
     stages: Vec<std::ops::Range<usize>>,
     is_inferred: bool,
+    is_growing: bool,
     /// Each stage that checks rows for a sink, with the stage that feeds it.
     checks: Vec<(usize, usize)>,
 }
@@ -140,6 +141,7 @@ impl Builder {
             plan: Plan { job: expanded, stages: Vec::new(), notices: job.notices.clone() },
             stages: Vec::new(),
             checks: Vec::new(),
+            is_growing: job.is_growing,
             is_inferred: layouts.iter().any(|(layout, _)| layout.schema.is_inferred),
         };
         let mut layouts = layouts.into_iter();
@@ -186,9 +188,12 @@ impl Builder {
     }
 
     fn query(&mut self, query: &dyn Query, tables: &[Port]) -> Result<Port, Error> {
-        let schemas: Vec<_> = tables.iter().map(|&table| self.schema(table)).collect();
+        let schemas = tables.iter().map(|&table| self.schema(table));
+        let schemas: Vec<_> =
+            schemas.map(|own| if self.is_growing { growing(&own) } else { own }).collect();
         let sizes: Vec<_> = tables.iter().map(|&table| self.size(table)).collect();
         let mut last = query.compile(&schemas, &sizes)?;
+        self.plan.notices.append(&mut last.notices);
         let mut parts = std::mem::take(&mut last.earlier);
         parts.push(last);
         let mut add = |inputs, step| self.add(Work::Step(step), inputs, &mut std::iter::empty());

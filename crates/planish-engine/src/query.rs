@@ -32,6 +32,8 @@ pub trait Query: Debug + Display + Send + Sync {
 pub struct Compiled {
     /// Parts of it that others read as tables, numbered on from its own. They have no such parts.
     pub earlier: Vec<Compiled>,
+    /// What the user should be told.
+    pub notices: Vec<String>,
     /// For each reading of a table: the table's number, and what is done with its rows one by one.
     pub feeds: Vec<(usize, Vec<Step>)>,
     /// What is then done with the rows of all feeds. Without it, the one feed is the result.
@@ -41,7 +43,7 @@ pub struct Compiled {
 impl Compiled {
     /// A query of one part.
     pub fn new(feeds: Vec<(usize, Vec<Step>)>, merge: Option<Arc<dyn Merge>>) -> Self {
-        Self { earlier: Vec::new(), feeds, merge }
+        Self { earlier: Vec::new(), notices: Vec::new(), feeds, merge }
     }
 }
 

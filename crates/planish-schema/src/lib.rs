@@ -23,7 +23,10 @@ mod types;
 
 pub use date_pattern::{DatePattern, TimeFormats, Zone, iso_time};
 pub use layout::{Column, ColumnKind, Layout, Members, SchemaError};
-pub use marks::{Dynamic, Reference, always_null, is_always_null, is_wide_record, list_of, map_of};
+pub use marks::{
+    Dynamic, Reference, always_null, growing, is_always_null, is_growing, is_wide_record, list_of,
+    map_of,
+};
 pub use path::{Path, PathError, Step};
 pub use selection::Selection;
 pub use text::{did_you_mean, excerpt, named, printable, same_but_for_case};

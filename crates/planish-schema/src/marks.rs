@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Field};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 const DYNAMIC: &str = "planish.dynamic";
 const ALWAYS_NULL: &str = "planish.null";
 const GEOMETRY: &str = "planish.geometry";
+const GROWING: &str = "planish.growing";
 const WIDE_RECORD: &str = "planish.record";
 
 /// Why a column is dynamic. Such a column is Arrow text that holds each value's compact JSON, so
@@ -99,6 +100,16 @@ pub(crate) fn as_wide_record(map: Field) -> Field {
 /// Whether `field` is a map only because inference met so many keys. To a path it is a record.
 pub fn is_wide_record(field: &Field) -> bool {
     field.metadata().contains_key(WIDE_RECORD)
+}
+
+/// The columns so far of a table that may get more, as a stream's with no schema does.
+pub fn growing(columns: &Schema) -> SchemaRef {
+    columns.clone().with_metadata(mark(GROWING)).into()
+}
+
+/// Whether `columns` are such.
+pub fn is_growing(columns: &Schema) -> bool {
+    columns.metadata().contains_key(GROWING)
 }
 
 fn mark(key: &str) -> HashMap<String, String> {

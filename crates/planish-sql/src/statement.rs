@@ -14,7 +14,7 @@ use planish_engine::{Compiled, Query};
 use planish_io::Error;
 
 use crate::error::{Mistake, Place, offset};
-use crate::names::{self, Catalog, Outline};
+use crate::names::{self, Catalog, Outline, Resolved};
 use crate::{session, stages};
 
 /// How deep a statement's tree may be. It is cloned, planned and dropped by recursion.
@@ -277,8 +277,10 @@ impl Query for Sql {
                 (*self.query).clone(),
                 Catalog { names: &self.names, schemas: Some(schemas), dialect: self.dialect },
             );
-            let functions = names::resolve(&mut query, catalog)?.functions;
-            Ok(stages::compile(session::plan(query, catalog, &functions)?, sizes)?)
+            let Resolved { functions, awaited, .. } = names::resolve(&mut query, catalog)?;
+            let compiled = stages::compile(session::plan(query, catalog, &functions)?, sizes)?;
+            let notice = |name| format!("no record has had `{name}` yet, so it is null");
+            Ok(Compiled { notices: awaited.iter().map(notice).collect(), ..compiled })
         };
         compile().map_err(|mistake: Mistake| mistake.marked(&self.script, |name| self.find(name)))
     }

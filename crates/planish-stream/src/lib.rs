@@ -152,10 +152,11 @@ pub fn data_stream(stream: DataStream) -> Result<Arc<dyn Stream>, Error> {
     needs!("kinesis", "Kinesis", [stream], stream.check().map(|()| Arc::new(stream) as _))
 }
 
-/// The schema registry at `url`. `has_end` says that the job has one, and so does not wait for ever.
-pub fn registry(url: &str, has_end: bool) -> Result<Arc<dyn Registry>, Error> {
-    needs!("kafka", "a schema registry", [url, has_end], {
-        registry::SchemaRegistry::new(url, has_end).map(|own| Arc::new(own) as _)
+/// The schema registry at `url`. `user` is `NAME:PASSWORD`, if the URL does not hold them.
+/// `has_end` says that the job has one, and so does not wait for ever.
+pub fn registry(url: &str, user: Option<&str>, has_end: bool) -> Result<Arc<dyn Registry>, Error> {
+    needs!("kafka", "a schema registry", [url, user, has_end], {
+        registry::SchemaRegistry::new(url, user, has_end).map(|own| Arc::new(own) as _)
     })
 }
 

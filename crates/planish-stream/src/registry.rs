@@ -22,6 +22,7 @@ const SCHEMA_NOT_FOUND: u64 = 40403;
 pub struct SchemaRegistry {
     /// It may hold a user name and a password, which the client sends as basic authentication.
     url: Url,
+    user: Option<String>,
     client: Client,
     has_end: bool,
     known: Mutex<HashMap<u32, String>>,
@@ -29,21 +30,25 @@ pub struct SchemaRegistry {
 
 impl SchemaRegistry {
     /// `has_end` says that the job has one, and so does not wait for the registry for ever.
-    pub fn new(url: &str, has_end: bool) -> Result<Self, Error> {
+    pub fn new(url: &str, user: Option<&str>, has_end: bool) -> Result<Self, Error> {
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| {
             Error::usage("expected the schema registry as an http:// or https:// URL")
         })?;
         let client =
             Client::builder().timeout(Duration::from_secs(10)).build().map_err(Error::usage)?;
-        Ok(Self { url, client, has_end, known: Mutex::default() })
+        Ok(Self { url, user: user.map(str::to_owned), client, has_end, known: Mutex::default() })
     }
 
     fn get(&self, id: u32) -> Result<(StatusCode, Value), String> {
         let mut url = self.url.clone();
         url.set_path(&format!("{}/schemas/ids/{id}", self.url.path().trim_end_matches('/')));
+        let user = self.user.as_ref().and_then(|user| user.split_once(':'));
+        let request = user.into_iter().fold(self.client.get(url), |request, (name, password)| {
+            request.basic_auth(name, Some(password))
+        });
         let reply = block_on(async {
-            let reply = self.client.get(url).send().await?;
+            let reply = request.send().await?;
             Ok((reply.status(), reply.bytes().await?))
         });
         let (status, body) =

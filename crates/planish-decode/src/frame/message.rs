@@ -57,6 +57,7 @@ impl MessageReading<'_> {
                     simdutf8::compat::from_utf8(message).err().map(|error| error.valid_up_to());
                 Some(lines::take(framer, message, invalid, records))
             }
+            Syntax::Whole => Some(records.read_line(message)),
             _ if message.trim_ascii().is_empty() => {
                 Some(Err(Cause::whole("a record", "an empty message")))
             }

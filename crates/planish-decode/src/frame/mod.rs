@@ -68,7 +68,7 @@ pub trait Records {
         protocol.skip(bytes, start)
     }
 
-    /// Reads a line of UTF-8 that is a record as it stands, or leaves no trace of it.
+    /// Reads a line of UTF-8, or a whole message, that is a record as it stands, or leaves no trace of it.
     fn read_line(&mut self, _: &[u8]) -> Result<(), Cause> {
         Ok(())
     }
@@ -213,6 +213,8 @@ enum Syntax {
     Csv(Option<CsvDialect>),
     Thrift(Arc<Shapes>),
     Lines,
+    /// Only of messages.
+    Whole,
 }
 
 impl Framer {
@@ -253,6 +255,11 @@ impl Framer {
         Self { steps: Vec::new(), syntax: Syntax::Lines, max_record_size, lenient }
     }
 
+    /// Takes each message of a stream for a record, as it stands.
+    pub fn whole_messages(max_record_size: usize, lenient: bool) -> Self {
+        Self { steps: Vec::new(), syntax: Syntax::Whole, max_record_size, lenient }
+    }
+
     /// Takes Thrift messages for the records, if `schema` is of Thrift types.
     pub fn thrift(schema: &Schema, max_record_size: usize, lenient: bool) -> Option<Self> {
         let syntax = Syntax::Thrift(Shapes::new(schema)?.into());
@@ -267,7 +274,7 @@ impl Framer {
                 cut::find_cut(bytes, window).map(|cut| Cut { has_state: true, ..cut })
             }
             Syntax::Csv(_) => csv::find_cut(bytes),
-            Syntax::Lines => lines::find_cut(bytes),
+            Syntax::Lines | Syntax::Whole => lines::find_cut(bytes),
             Syntax::Thrift(shapes) => thrift::find_cut(shapes, bytes, window),
         }
     }
@@ -294,7 +301,7 @@ impl Framer {
             Syntax::Json | Syntax::Features(_) => {
                 walk::Walk::new(self, text, at, state, records, findings).run()
             }
-            Syntax::Lines => lines::read(self, text, at, records, findings),
+            Syntax::Lines | Syntax::Whole => lines::read(self, text, at, records, findings),
             Syntax::Csv(dialect) => {
                 csv::read(self, dialect.as_ref(), text, at, state, records, findings)
             }

@@ -7,6 +7,7 @@ use planish_decode::{CsvDialect, Rules};
 use planish_engine::path::Selector;
 use planish_engine::{InputFormat, Source, Typing};
 use planish_io::{Error, thrift};
+use planish_schema::avro::Writer;
 use planish_schema::{Path, Step};
 use planish_sql::druid::Extractor;
 
@@ -58,12 +59,30 @@ impl<'a> Format<'a> {
             }
             "json" => {}
             "avro_ocf" => source.format = InputFormat::Avro,
+            "avro_stream" => {
+                (source.format, source.writer) = (InputFormat::AvroMessages, self.writer()?)
+            }
             name @ ("csv" | "tsv") => {
                 (source.format, source.csv) = (InputFormat::Csv, Some(self.dialect(name == "csv")?))
             }
             _ => return Err(self.kind.unsupported()),
         }
         Ok(source)
+    }
+
+    /// The schema of Avro messages, unless a registry has it.
+    fn writer(&self) -> Result<Option<Arc<Writer>>, Error> {
+        let decoder = self.part.object("avroBytesDecoder")?;
+        let schema = decoder.at("schema");
+        match decoder.at("type").needed_text()? {
+            "schema_registry" => Ok(None),
+            "schema_inline" => Ok(Some(
+                Writer::parse(&schema.value.to_string())
+                    .map_err(|error| schema.error(error))?
+                    .into(),
+            )),
+            _ => Err(decoder.at("type").unsupported()),
+        }
     }
 
     fn thrift(&self, setup: &Setup) -> Result<Typing, Error> {

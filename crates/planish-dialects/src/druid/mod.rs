@@ -6,9 +6,13 @@ mod filter;
 mod format;
 mod part;
 mod source;
+mod stream;
+mod table;
 mod time;
 
-use planish_engine::{Job, Step};
+use std::sync::Arc;
+
+use planish_engine::{Job, Rounds, Step};
 use planish_io::{Error, Input};
 use planish_sql::druid::{Ingestion, TimeFormat, Timestamp};
 use serde_json::Value;
@@ -17,6 +21,7 @@ use crate::Setup;
 use format::Format;
 use part::Part;
 
+#[derive(Clone)]
 pub(crate) struct Spec(Value);
 
 impl Spec {
@@ -28,17 +33,44 @@ impl Spec {
     }
 
     pub fn job(&self, setup: &Setup) -> Result<Job, Error> {
-        self.build(setup, source::inputs)
+        let mut job = self.build(setup, false)?;
+        let stream = job.inputs().find(|input| input.inbox().is_some()).cloned();
+        if let Some(stream) = stream {
+            // As each of Druid's tasks, a new job has its own window of time.
+            let io = Part::root(self.0.get("spec").unwrap_or(&self.0)).at("ioConfig");
+            let (spec, setup) = (self.clone(), setup.clone());
+            let renew = Arc::new(move || spec.job_on(&setup, || Ok(vec![stream.clone()])));
+            job.rounds = Some(Rounds { lifetime: time::task_duration(&io)?, renew });
+        }
+        Ok(job)
     }
 
     pub fn explain(&self, setup: &Setup) -> Result<String, Error> {
-        self.build(setup, source::sketch)?.explain()
+        self.build(setup, true)?.explain()
     }
 
-    fn build(
+    fn build(&self, setup: &Setup, is_sketch: bool) -> Result<Job, Error> {
+        let spec = Part::root(self.0.get("spec").unwrap_or(&self.0));
+        let (io, tuning) = (spec.object("ioConfig")?, spec.object("tuningConfig")?);
+        let has_stream = ["topic", "topicPattern", "stream"].iter().any(|key| io.at(key).is_set());
+        self.job_on(setup, || match setup.inputs.as_deref() {
+            Some([only]) if let Some(inbox) = only.inbox() => {
+                Ok(vec![stream::input(&io, &tuning, Some(inbox.stream.clone()), setup)?])
+            }
+            Some(inputs) => Ok(inputs.to_vec()),
+            None if is_sketch => source::sketch(&io),
+            None if has_stream && !io.at("inputSource").is_set() => {
+                Ok(vec![stream::input(&io, &tuning, None, setup)?])
+            }
+            None => source::inputs(&io),
+        })
+    }
+
+    /// `inputs` is called once all else is known to be good.
+    fn job_on(
         &self,
         setup: &Setup,
-        own_inputs: fn(&Part) -> Result<Vec<Input>, Error>,
+        inputs: impl FnOnce() -> Result<Vec<Input>, Error>,
     ) -> Result<Job, Error> {
         if let Some((name, _)) = setup.parameters.first() {
             return Err(Error::usage(format!("a spec has no parameter, such as `{name}`")));
@@ -53,18 +85,20 @@ impl Spec {
             Some(_) => return Err(kind.unsupported()),
         };
         let format = Format::of(&schema, &io)?;
-        let ingestion = ingestion(&schema, &format, is_stream.then_some(&io))?;
+        let mut ingestion = ingestion(&schema, &format, is_stream.then_some(&io))?;
+        ingestion.chunk_column = table::chunk_column(&schema, setup)?;
+        let output = table::output(&schema, &io, is_stream, setup)?;
         let mut source = format.source(setup)?;
 
         let mut job = Job::default();
         (job.settings, job.counts_dropped) = (setup.settings.clone(), true);
         job.max_rejected = max_rejected(&spec.object("tuningConfig")?)?;
-        source.inputs = setup.inputs.clone().map_or_else(|| own_inputs(&io), Ok)?;
+        source.inputs = inputs()?;
         let rows = ingestion.add_to(&mut job, source)?.good;
         if let Some(rejects) = &setup.rejects {
             job.add(&job.bad_ports(), Step::Write(rejects.clone()));
         }
-        job.add(&[rows], Step::Write(setup.output.clone()));
+        job.add(&[rows], Step::Write(output));
         Ok(job)
     }
 }
@@ -109,6 +143,7 @@ fn ingestion(schema: &Part, format: &Format, stream: Option<&Part>) -> Result<In
         metrics,
         query_granularity,
         segment_granularity,
+        chunk_column: None,
         rolls_up: granularity.at("rollup").flag(true)?,
     })
 }

@@ -18,8 +18,7 @@ pub(super) fn inputs(io: &Part) -> Result<Vec<Input>, Error> {
     let source = io.object("inputSource")?;
     let unsupported =
         |part: Part| Error::usage(format!("{}; name files with --input", part.unsupported()));
-    let others = ["topic", "topicPattern", "stream", "firehose"].map(|key| io.at(key));
-    if let Some(other) = others.into_iter().find(Part::is_set).filter(|_| !source.is_set()) {
+    if let Some(other) = io.at("firehose").if_set().filter(|_| !source.is_set()) {
         return Err(other.error("reading it is not supported; name files with --input"));
     }
     match source.at("type").needed_text()? {
@@ -27,8 +26,36 @@ pub(super) fn inputs(io: &Part) -> Result<Vec<Input>, Error> {
             Ok(vec![Input::from_bytes("inline", source.at("data").needed_text()?.to_owned())])
         }
         "local" => local(&source),
+        "s3" | "hdfs" => stored(&source),
         _ => Err(unsupported(source.at("type"))),
     }
+}
+
+/// Objects, and folders of them, in S3 or HDFS.
+fn stored(source: &Part) -> Result<Vec<Input>, Error> {
+    source.refuse(&["objectGlob", "filter", "properties", "endpointConfig"])?;
+    let object = |own: &Part| {
+        Ok(format!("s3://{}/{}", own.at("bucket").needed_text()?, own.at("path").needed_text()?))
+    };
+    let paths = match source.at("paths").value.as_str() {
+        Some(listed) => listed.split(',').map(|path| path.trim().to_owned()).collect(),
+        None => source.at("paths").names()?,
+    };
+    // A path with no name node is on the default one.
+    let paths = paths
+        .into_iter()
+        .map(|path| if path.starts_with('/') { format!("hdfs://{path}") } else { path });
+    let prefixes = source
+        .at("prefixes")
+        .names()?
+        .into_iter()
+        .map(|own| if own.ends_with('/') { own } else { own + "*" });
+    let urls = paths
+        .chain(prefixes)
+        .chain(source.at("uris").names()?)
+        .chain(source.at("objects").each(object)?);
+    let inputs = urls.map(|url| locate(url.as_ref())).collect::<Result<Vec<_>, _>>()?.concat();
+    if inputs.is_empty() { Err(source.error("there is no file to read")) } else { Ok(inputs) }
 }
 
 fn local(source: &Part) -> Result<Vec<Input>, Error> {

@@ -1,6 +1,6 @@
 //! Granularities, and the windows of time outside which rows are dropped.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use planish_io::Error;
 use planish_schema::Zone;
@@ -97,9 +97,24 @@ pub(super) fn batch_window(spec: &Part, segments: Granularity) -> Result<Option<
     Ok((!spans.is_empty()).then(|| during(spans)))
 }
 
+fn now() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64)
+}
+
+/// How long one of a supervisor's tasks reads.
+pub(super) fn task_duration(io: &Part) -> Result<Duration, Error> {
+    let (part, now) = (io.at("taskDuration"), now());
+    let Some(period) = part.parse_if_set::<Period>()? else { return Ok(Duration::from_secs(3600)) };
+    let millis = period.add_to(now, 1, Zone::UTC).and_then(|end| u64::try_from(end - now).ok());
+    millis
+        .filter(|&millis| millis > 0)
+        .map(Duration::from_millis)
+        .ok_or_else(|| part.error("it is too long or too short"))
+}
+
 /// The times of messages that are neither late nor early.
 pub(super) fn stream_window(io: &Part) -> Result<Option<Filter>, Error> {
-    let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64);
+    let now = now();
     let moved = |key, from, sign| {
         let part = io.at(key);
         let beyond = || part.error("it is too long");
@@ -113,7 +128,7 @@ pub(super) fn stream_window(io: &Part) -> Result<Option<Filter>, Error> {
         }
         (fixed, recent) => fixed.or(recent),
     };
-    let task_end = moved("taskDuration", now, 1)?.unwrap_or(now + 3_600_000);
+    let task_end = now + task_duration(io)?.as_millis() as i64;
     let last = moved("earlyMessageRejectionPeriod", task_end, 1)?;
     let span = [first.unwrap_or(i64::MIN), last.unwrap_or(i64::MAX).saturating_add(1)];
     Ok(first.or(last).map(|_| during(vec![span])))

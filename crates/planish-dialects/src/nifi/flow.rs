@@ -13,13 +13,14 @@ use crate::Setup;
 /// How deep groups may nest.
 pub(super) const MAX_NESTING: usize = 64;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Flow {
     pub(super) components: Vec<Component>,
     pub(super) connections: Vec<Connection>,
     positions: HashMap<String, usize>,
 }
 
+#[derive(Clone)]
 pub(super) struct Component {
     pub id: String,
     pub name: String,
@@ -39,6 +40,7 @@ pub(super) struct Group {
     pub parameters: HashMap<String, Option<String>>,
 }
 
+#[derive(Clone)]
 pub(super) struct Connection {
     pub from: String,
     pub to: String,

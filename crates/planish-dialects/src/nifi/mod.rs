@@ -8,6 +8,7 @@ mod expression;
 mod flow;
 mod hdfs;
 mod json;
+mod kafka;
 mod processors;
 mod properties;
 mod services;
@@ -16,14 +17,35 @@ mod sources;
 mod template;
 mod walk;
 
-use planish_engine::Job;
-use planish_io::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use planish_engine::{Job, Rounds};
+use planish_io::{Error, Target};
 
 use crate::Setup;
 pub(crate) use flow::Flow;
 use walk::{Mode, Walk};
 
 pub(crate) fn jobs(flow: &Flow, setup: &Setup) -> Result<Vec<Job>, Error> {
+    let mut jobs = file_jobs(flow, setup)?;
+    let stream = jobs.iter().flat_map(Job::inputs).find(|input| input.inbox().is_some()).cloned();
+    if let ([job], Some(stream)) = (&mut jobs[..], stream) {
+        // The messages of each round are one of NiFi's files, with a name of its own.
+        let is_file = |target: &Target| !matches!(target, Target::Service(_) | Target::Stdout);
+        let names_files = !setup.replaces_sinks
+            && job.outputs().any(|own| is_file(&own.target) && setup.rejects.as_ref() != Some(own));
+        let (flow, setup) = (flow.clone(), Setup { inputs: Some(vec![stream]), ..setup.clone() });
+        let renew = Arc::new(move || Ok(file_jobs(&flow, &setup)?.pop().unwrap_or_default()));
+        job.rounds = Some(Rounds {
+            lifetime: if names_files { Duration::ZERO } else { Duration::MAX },
+            renew,
+        });
+    }
+    Ok(jobs)
+}
+
+fn file_jobs(flow: &Flow, setup: &Setup) -> Result<Vec<Job>, Error> {
     let mut jobs = Vec::new();
     // Every fault of the flow is found before any source is looked at.
     let sketches = sketch(flow, setup)?;
@@ -31,7 +53,7 @@ pub(crate) fn jobs(flow: &Flow, setup: &Setup) -> Result<Vec<Job>, Error> {
         return Err(Error::usage(lack));
     }
     for (entry, sketch) in flow.entries(setup)?.into_iter().zip(sketches) {
-        let mut files = sources::files(entry, setup)?;
+        let mut files = sources::files(flow, entry, setup)?;
         if sketch.rereads {
             files
                 .iter_mut()

@@ -83,12 +83,6 @@ impl<'a> Walk<'a, '_> {
                 &["success"]
             }
             Kind::ConsumeKafka => {
-                if self.setup.inputs.is_none() {
-                    self.lacks.push(format!(
-                        "`{}` reads from Kafka, which is not supported; name files with --input",
-                        processor.name
-                    ));
-                }
                 let strategy =
                     own.choice(&["Processing Strategy"], &["FLOW_FILE", "DEMARCATOR", "RECORD"])?;
                 if strategy == "RECORD" || processor.class.contains("Record") {
@@ -98,7 +92,15 @@ impl<'a> Walk<'a, '_> {
                 &["success", "parse failure"]
             }
             Kind::PutFile | Kind::PutHdfs | Kind::PublishKafka => {
-                self.deliver(own, kind, &arrived.content)?;
+                let reads = kind == Kind::PublishKafka
+                    && !self.setup.replaces_sinks
+                    && own.get(&["record-reader"])?.is_some();
+                let content = if reads {
+                    self.messages(own, &arrived.content)?
+                } else {
+                    arrived.content.clone()
+                };
+                self.deliver(own, kind, &content)?;
                 self.check_relationships(processor, &["success", "failure"])?;
                 return self.send_aside(processor, "success", carried).map(drop);
             }
@@ -106,6 +108,22 @@ impl<'a> Walk<'a, '_> {
         };
         self.check_relationships(processor, relationships)?;
         self.send(processor, Some("success"), carried)
+    }
+
+    /// The records that a PublishKafka with a reader and a writer makes its messages of.
+    fn messages(&mut self, own: &Properties, content: &Content) -> Result<Content, Error> {
+        let (reader, writer) = (Reader::of(self.flow, own)?, Writer::of(self.flow, own, true)?);
+        let mut port = self.read(own, &reader, None, content)?;
+        if let Some(schema) = writer.schema.clone().filter(|_| writer.schema != reader.schema) {
+            port = self.add(
+                own.component,
+                &[port],
+                Step::Conform(Typing { schema, rules: Rules::READER }),
+            );
+        }
+        Ok(Content::Rows(
+            Written { port, schema: writer.schema.clone(), writer, skips_empty: true }.into(),
+        ))
     }
 
     /// A processor that has a reader and a writer.

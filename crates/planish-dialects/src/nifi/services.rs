@@ -49,7 +49,7 @@ pub(super) struct Writer {
 }
 
 /// The service that one of `keys` names.
-fn service<'a>(
+pub(super) fn service<'a>(
     flow: &'a Flow,
     user: &Properties<'a>,
     keys: &[&str],

@@ -9,6 +9,7 @@ use planish_schema::TimeFormats;
 
 use super::flow::{Component, Flow, Kind};
 use super::hdfs;
+use super::kafka;
 use super::properties::Properties;
 use super::services::{Encoding, Reader};
 use super::walk::{Content, Mode, Walk};
@@ -73,11 +74,6 @@ impl Walk<'_, '_> {
             // What a sink passes on has been printed already.
             return if self.has_passed_sink() { Ok(()) } else { self.print(content.clone()) };
         };
-        if kind == Kind::PublishKafka {
-            self.lacks.push(format!(
-                "`{name}` writes to Kafka, which is not supported; -o or --to takes its rows"
-            ));
-        }
         let Some(target) = self.target(own, kind, &place)? else { return Ok(()) };
         let create_folder = own.flag(&["Create Missing Directories"], true)?;
         let output = |format, skip_empty, json| Output {
@@ -87,6 +83,16 @@ impl Walk<'_, '_> {
         };
         match content {
             Content::Raw => {
+                let is_stream = self.inputs.iter().any(|input| input.inbox().is_some());
+                if !is_stream
+                    && matches!(self.mode, Mode::Real(_))
+                    && own.get(&["message-demarcator"])?.is_some()
+                {
+                    return own.refuse(
+                        "message-demarcator",
+                        "it is not supported for files; PublishKafkaRecord splits them",
+                    );
+                }
                 let output = output(Format::Raw, false, Default::default());
                 self.inputs.iter().for_each(|input| self.job.copy(input.clone(), output.clone()));
                 self.has_copied = true;
@@ -118,7 +124,7 @@ impl Walk<'_, '_> {
     /// The file in the folder `place`, unless one is there that is to be left as it is.
     fn target(&self, own: &Properties, kind: Kind, place: &str) -> Result<Option<Target>, Error> {
         if kind == Kind::PublishKafka {
-            return Ok(Some(Target::File(format!("the topic {place}").into())));
+            return kafka::published(self.flow, own, place).map(Some);
         }
         self.tells_files_apart.set(true);
         let name = own.attributes.get("filename").map_or("", |name| &name.value);

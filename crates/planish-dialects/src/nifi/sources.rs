@@ -9,7 +9,8 @@ use planish_engine::path::java_regex;
 use planish_io::{Error, Input, locate};
 use uuid::Uuid;
 
-use super::flow::{Component, Kind, Role};
+use super::flow::{Component, Flow, Kind, Role};
+use super::kafka;
 use super::properties::{Attribute, Attributes, Properties};
 use crate::Setup;
 
@@ -83,12 +84,15 @@ pub(super) fn any_file(source: &Component, setup: &Setup) -> File {
     file
 }
 
-pub(super) fn files(source: &Component, setup: &Setup) -> Result<Vec<File>, Error> {
+pub(super) fn files(flow: &Flow, source: &Component, setup: &Setup) -> Result<Vec<File>, Error> {
     with_properties(source, setup, |own| match (&setup.inputs, source.role) {
         (Some(inputs), _) => {
             Ok(inputs.iter().map(|input| File::new(input.clone(), None)).collect())
         }
         (None, Role::Processor(Kind::GetFile)) => listed(own),
+        (None, Role::Processor(Kind::ConsumeKafka)) => {
+            Ok(vec![File::new(kafka::consumed(flow, own)?, None)])
+        }
         (None, _) => generated(own),
     })
 }
@@ -169,7 +173,7 @@ fn listed(own: &Properties) -> Result<Vec<File>, Error> {
 }
 
 /// NiFi's kilobyte is 1,024 bytes.
-fn size(own: &Properties, key: &str) -> Result<Option<u64>, Error> {
+pub(super) fn size(own: &Properties, key: &str) -> Result<Option<u64>, Error> {
     let parse = |text: String| {
         parse_size::Config::new()
             .with_binary()

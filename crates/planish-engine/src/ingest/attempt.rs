@@ -11,8 +11,8 @@ use planish_io::{Commit, Error, STACK_SIZE};
 
 use super::Ingestion;
 use super::pace::Segments;
-use crate::Summary;
 use crate::outputs::Outputs;
+use crate::{Job, Summary};
 
 /// What has been read since the last commit.
 #[derive(Default)]
@@ -120,7 +120,8 @@ impl Ingestion<'_> {
         if let Some(rounds) =
             self.rounds.as_ref().filter(|own| self.built.0.elapsed() > own.lifetime)
         {
-            (self.job, self.built) = ((rounds.renew)()?, (Instant::now(), 0));
+            self.job = Job { is_growing: self.job.is_growing, ..(rounds.renew)()? };
+            self.built = (Instant::now(), 0);
             self.job.append_rejects();
         }
 

@@ -74,6 +74,7 @@ pub(crate) fn stream_of(jobs: &[Job]) -> Option<Arc<Inbox>> {
 pub(crate) fn run(mut job: Job, inbox: &Inbox, tap: Option<&Tap>) -> Result<Summary, Error> {
     job.append_rejects();
     let (pace, monitor) = (Pace::of(&job, inbox, tap.is_some())?, job.settings.progress.monitor());
+    job.is_growing = pace.commits_early && job.sources().any(|(_, source)| source.typing.is_none());
     let mut ingestion = Ingestion {
         learning: Learning::of(&job, pace),
         rounds: job.rounds.clone(),

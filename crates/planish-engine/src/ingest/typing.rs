@@ -13,7 +13,7 @@ use crate::job::Work;
 use crate::outputs::Outputs;
 use crate::plan::Plan;
 use crate::run::{with_sinks, write};
-use crate::{Job, Step, Summary};
+use crate::{InputFormat, Job, Source, Step, Summary};
 
 pub(super) struct Learning {
     /// What the segments so far have taught.
@@ -42,7 +42,7 @@ impl Learning {
         (source.typing.is_none() && !source.format.has_own_type()).then(|| Self {
             known: None,
             keeps_integers: !has_query,
-            can_bet: !has_query && !explodes && source.format.features().is_none(),
+            can_bet: !has_query && !explodes && is_cumulative(source),
             plan: None,
         })
     }
@@ -54,9 +54,9 @@ impl Learning {
         }
         let (node, source) = job.sources().next().expect("a live job has one source");
         let (lenient, selection) = (job.is_lenient(node), &job.selections()[node]);
-        let inferred = match source.format.features() {
-            Some(_) => source.learn(&job.settings, lenient, selection, false)?.0,
-            None => {
+        let inferred = match is_cumulative(source) {
+            false => source.learn(&job.settings, lenient, selection, false)?.0,
+            true => {
                 let (mut all, _) = source.inferrer(&job.settings, lenient, selection, false)?;
                 self.known.take().into_iter().for_each(|known| all.merge(known));
                 self.known = Some(all.clone());
@@ -72,6 +72,11 @@ impl Learning {
         self.plan = self.can_bet.then_some(plan);
         summary
     }
+}
+
+/// Features and Avro are typed a segment at a time.
+fn is_cumulative(source: &Source) -> bool {
+    matches!(source.format, InputFormat::Json | InputFormat::Csv)
 }
 
 /// Nearly every segment teaches nothing. So it is decoded at once, and its rows are held until

@@ -9,10 +9,11 @@ use std::sync::Arc;
 use arrow_schema::SchemaRef;
 use planish_decode::{CsvDialect, Framer, Inferrer, Records, Rules};
 use planish_geo::Dialect;
-use planish_io::stream::Part;
+use planish_io::stream::{Inbox, Part, Writers};
 use planish_io::{
     Error, Input, Origins, Outlet, Scan, Stopped, Worker, avro_schema, parquet_fields,
 };
+use planish_schema::avro::Writer;
 use planish_schema::limits::{DEFAULT_MAX_RECORD_SIZE, MAX_RECORD_SIZE_CEILING};
 use planish_schema::{Layout, Path, Scalar, Schema, Selection, TimeFormats, Type};
 
@@ -40,6 +41,8 @@ pub struct Source {
     pub verbatim: Option<Selection>,
     /// How CSV is spelt, unless that is to be guessed.
     pub csv: Option<CsvDialect>,
+    /// The schema that bare Avro messages were written with.
+    pub writer: Option<Arc<Writer>>,
     /// The size of the largest good record, in bytes.
     pub max_record_size: usize,
 }
@@ -61,6 +64,8 @@ pub enum InputFormat {
     Parquet,
     /// Avro container files.
     Avro,
+    /// A stream's Avro records, in Confluent's frames or else bare.
+    AvroMessages,
     /// Thrift messages, in any protocol or in base64. They need a Thrift schema.
     Thrift,
     /// Text with a record on each line, for a schema whose one field is text.
@@ -130,7 +135,7 @@ impl fmt::Display for InputFormat {
             Self::GeoJson => "GeoJSON",
             Self::Csv => "CSV",
             Self::Parquet => "Parquet",
-            Self::Avro => "Avro",
+            Self::Avro | Self::AvroMessages => "Avro",
             Self::Thrift => "Thrift",
             Self::Lines => "lines",
         })
@@ -156,6 +161,7 @@ impl Source {
             is_validated: false,
             verbatim: None,
             csv: None,
+            writer: None,
             times: TimeFormats::default(),
             max_record_size: DEFAULT_MAX_RECORD_SIZE,
         }
@@ -199,6 +205,13 @@ impl Source {
                 Err(Error::usage(format!(
                     "{format} has its own type, which only a later step can change"
                 )))
+            }
+            InputFormat::AvroMessages if self.inbox().is_none() => Err(Error::usage(
+                "only a stream has Avro messages, and a file must be an Avro container",
+            )),
+            InputFormat::AvroMessages => Ok(Framer::whole_messages(*max_record_size, lenient)),
+            InputFormat::Parquet | InputFormat::Avro if self.inbox().is_some() => {
+                Err(Error::usage(format!("a message cannot be a {format} file")))
             }
             InputFormat::Thrift => (typing.as_ref())
                 .and_then(|typing| Framer::thrift(&typing.schema, *max_record_size, lenient))
@@ -252,6 +265,9 @@ impl Source {
             };
             return Ok((Inferred { schema, notices: Vec::new() }, true));
         }
+        if let Some(writers) = self.writers(settings)? {
+            return Ok((Inferred { schema: writers.schema()?, notices: Vec::new() }, true));
+        }
         if let Some(dialect) = self.format.features() {
             return Ok((self.learn_features(dialect, settings, lenient, selection)?, true));
         }
@@ -297,10 +313,22 @@ impl Source {
         Inferred { schema: schema.into(), notices }
     }
 
+    pub(crate) fn inbox(&self) -> Option<&Inbox> {
+        self.inputs.first()?.inbox().map(Arc::as_ref)
+    }
+
+    /// The schemas of its messages, if they are Avro.
+    pub(crate) fn writers(&self, settings: &Settings) -> Result<Option<Writers>, Error> {
+        let inbox = self.inbox().filter(|_| self.format == InputFormat::AvroMessages);
+        inbox
+            .map(|inbox| inbox.writers(self.writer.as_ref(), &settings.progress.monitor()))
+            .transpose()
+    }
+
     /// The columns of `layout`, and after them those that tell of each record's message. Also
     /// returns what the latter hold. A record's own field wins a clash of names.
     pub(crate) fn with_envelope(&self, layout: &Layout) -> Result<(SchemaRef, Vec<Part>), Error> {
-        let Some(inbox) = self.inputs.first().and_then(Input::inbox) else {
+        let Some(inbox) = self.inbox() else {
             return Ok((layout.arrow(), Vec::new()));
         };
         let (own, mut columns) =

@@ -9,6 +9,7 @@ use arrow_array::{
 };
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType, Field};
+use planish_decode::json::{Json, Kind};
 
 use super::{Inbox, Message, Partition};
 use crate::Error;
@@ -45,6 +46,8 @@ pub enum Part {
     KeyBytes,
     /// The key as text, up to the first of these bytes.
     KeyUpTo(Vec<u8>),
+    /// The first member of a key that is a JSON object, as text.
+    KeyMember,
     /// The headers, each with its `name`, and its value as `text` or else as `bytes`.
     Headers,
     /// The last header of this name, as text.
@@ -147,6 +150,10 @@ impl Part {
                     message.key?.split(|byte| ends.contains(byte)).next().map(lossy)
                 }))
             }
+            Self::KeyMember => texts(each.map(|message| {
+                let (_, value) = Json::parse(message.key?.trim_ascii(), 0)?.members().next()?;
+                (value.kind() != Kind::Null).then(|| lossy(&value.text()).into_owned())
+            })),
             Self::Header(name) => texts(each.map(|message| {
                 message.headers().filter(|header| header.0 == name).last()?.1.map(lossy)
             })),

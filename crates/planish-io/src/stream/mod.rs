@@ -4,6 +4,7 @@
 //! [`Gatherer`]. That cuts them into [`Segment`]s, each with the positions that follow it. A job
 //! then reads one segment at a time out of the stream's [`Inbox`], as it would a file.
 
+mod avro;
 mod envelope;
 mod gather;
 mod inbox;
@@ -17,6 +18,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use avro::{AvroMessages, Writers};
 pub use envelope::{Envelope, Part};
 pub use gather::{Cut, Gatherer, Segment};
 pub use inbox::Inbox;

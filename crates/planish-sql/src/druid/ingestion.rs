@@ -52,6 +52,8 @@ pub struct Ingestion {
     pub query_granularity: Granularity,
     /// What it is never rounded below.
     pub segment_granularity: Granularity,
+    /// The name of one more column, for the start of each row's segment.
+    pub chunk_column: Option<String>,
     /// Whether rows with the same time and dimensions become one.
     pub rolls_up: bool,
 }
@@ -130,6 +132,15 @@ impl Ingestion {
     }
 }
 
+fn chunk(time: Typed, segments: Granularity) -> Typed {
+    time.then("chunk", Kind::Time, move |values| {
+        match segments.floor(values[0].whole()?).and_then(on_calendar) {
+            Some(start) => Ok(start.into()),
+            None => values[0].misfit("a time whose segment is within the calendar"),
+        }
+    })
+}
+
 impl Parts {
     /// The steps that end in `columns`, and the type of their rows.
     fn steps(&self, scope: &Scope, columns: Vec<(String, Typed)>) -> (Vec<Step>, SchemaRef) {
@@ -153,6 +164,15 @@ impl Parts {
     }
 }
 
+impl Ingest {
+    /// As [`Storage::kind`]. But a stream's lists stay lists, since a later one may be longer.
+    fn kind(&self, storage: Storage, input: &Kind) -> Option<Kind> {
+        let is_stream = self.survey.source.inputs.iter().any(|input| input.inbox().is_some());
+        let is_list = matches!((storage, input), (Storage::Text(_), Kind::List(_)));
+        storage.kind(input).or((is_stream && is_list).then(|| Kind::Text.list()))
+    }
+}
+
 impl Query for Ingest {
     fn reads(&self) -> Selection {
         self.reads.clone()
@@ -161,8 +181,10 @@ impl Query for Ingest {
     fn compile(&self, tables: &[SchemaRef], _: &[u64]) -> Result<Compiled, Error> {
         let scope = Scope::new(&self.spec, tables[0].fields());
         let parts = self.spec.parts(&scope).map_err(Error::usage)?;
-        let open =
-            parts.dimensions.iter().filter(|(one, input)| one.storage.kind(&input.kind).is_none());
+        let open = parts
+            .dimensions
+            .iter()
+            .filter(|(one, input)| self.kind(one.storage, &input.kind).is_none());
         let open: Vec<_> = open
             .map(|(one, input)| (one.name.clone(), sighting(one.storage, input.clone())))
             .collect();
@@ -174,9 +196,17 @@ impl Query for Ingest {
 
         let mut columns = vec![(TIME.to_owned(), parts.truncated.clone())];
         for (Dimension { name, storage }, input) in &parts.dimensions {
-            let kind = storage.kind(&input.kind).or_else(|| surveyed.next()).unwrap_or(Kind::Any);
+            let kind =
+                self.kind(*storage, &input.kind).or_else(|| surveyed.next()).unwrap_or(Kind::Any);
             columns.push((name.clone(), storage.convert(input.clone(), kind)));
         }
+        let segments = self.spec.segment_granularity;
+        columns.extend(
+            self.spec
+                .chunk_column
+                .clone()
+                .map(|name| (name, chunk(parts.truncated.clone(), segments))),
+        );
         let keys = columns.len();
         columns.extend(parts.metrics.iter().cloned());
         let (mut steps, rows) = parts.steps(&scope, columns);

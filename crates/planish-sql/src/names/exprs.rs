@@ -28,7 +28,7 @@ impl Resolver<'_> {
     }
 
     /// The column that `idents` start with, and the fields that the rest name in it.
-    fn column(&self, idents: &[Ident], aliases: Aliases) -> Outcome<Expr> {
+    fn column(&mut self, idents: &[Ident], aliases: Aliases) -> Outcome<Expr> {
         let scopes = || self.scopes.iter().rev();
         let aliases = [aliases].into_iter().chain(std::iter::repeat(Aliases::None));
         for (depth, (scope, aliases)) in scopes().zip(aliases).enumerate() {
@@ -52,6 +52,13 @@ impl Resolver<'_> {
             return Ok(field_of(column, idents[parts..].to_vec()));
         }
         if scopes().any(|scope| scope.is_open || scope.has_blank_table) {
+            return Ok(Expr::value(Value::Null));
+        }
+        if self.catalog.schemas.into_iter().flatten().any(|table| planish_schema::is_growing(table))
+        {
+            self.resolved
+                .awaited
+                .push(idents.iter().map(|own| &*own.value).collect::<Vec<_>>().join("."));
             return Ok(Expr::value(Value::Null));
         }
         let is_table = |name: &str| planish_schema::same_but_for_case(name, &idents[0].value);

@@ -55,6 +55,8 @@ pub(crate) struct Resolved {
     pub outline: Outline,
     /// Functions that were made for this query, such as one for each constant path.
     pub functions: Functions,
+    /// The columns that a growing table does not have yet, and that are null so far.
+    pub awaited: Vec<String>,
 }
 
 struct Resolver<'a> {

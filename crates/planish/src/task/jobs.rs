@@ -5,7 +5,8 @@ use std::sync::Arc;
 use planish_decode::json::write;
 use planish_dialects::Setup;
 use planish_engine::{Flatten, InputFormat, Job, Output, Port, Source, Step, Typing};
-use planish_io::{Input, Options, Target, locate};
+use planish_io::{Input, Options, Target, locate, read_text};
+use planish_schema::avro::Writer;
 use planish_sql::{Sql, Statement};
 
 use super::inputs::format_of;
@@ -134,6 +135,14 @@ impl Task {
             max_record_size: self.max_record_size,
             ..Source::new(inputs)
         };
+        if source.format == InputFormat::Avro
+            && source.inputs.iter().any(|input| input.inbox().is_some())
+        {
+            // A schema as it was read has lost the order of its unions, which the bytes depend on.
+            let text = self.schema_file.as_ref().map(|(file, _)| read_text(file)).transpose()?;
+            source.writer = text.and_then(|text| Writer::parse(&text).ok()).map(Arc::new);
+            source.format = InputFormat::AvroMessages;
+        }
         let retyping = source.typing.take_if(|_| source.format.has_own_type());
         Ok(Table { source, retyping })
     }

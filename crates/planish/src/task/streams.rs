@@ -103,7 +103,7 @@ impl Task {
         let Streaming { from, until_end, commit_interval, share, skip_lost, .. } = self.streaming;
         let registry = self.streaming.schema_registry.as_ref();
         let registry =
-            registry.map(|url| planish_stream::registry(&url.0, until_end)).transpose()?;
+            registry.map(|url| planish_stream::registry(&url.0, None, until_end)).transpose()?;
         let (kafka, after_loss) = (self.kafka_settings()?, skip_lost.then_some(Start::Earliest));
         Ok(Reading { from, until_end, commit_interval, share, after_loss, kafka, registry })
     }

@@ -21,7 +21,7 @@ fn folder(records: &str, schema: Value) -> Folder {
 }
 
 fn ingest(records: &str, schema: Value) -> Ran {
-    folder(records, schema).run("run spec.json")
+    folder(records, schema).run("run spec.json --to ndjson")
 }
 
 fn transforming(expressions: &[&str]) -> Value {
@@ -137,7 +137,7 @@ fn rollup_accounts_for_every_record() {
             ],
         }),
     );
-    let ran = folder.run("run spec.json --rejects bad.json");
+    let ran = folder.run("run spec.json --to ndjson --rejects bad.json");
     let time = "1970-01-01T00:00:00Z";
     assert_eq!(
         ran.rows(),
@@ -176,7 +176,7 @@ fn delimited_text_is_read_as_the_older_form_says() {
     let spec =
         json!({"type": "kafka", "dataSchema": {"parser": {"type": "string", "parseSpec": parse}}});
     let folder = Folder::new().with("spec.json", spec.to_string());
-    let ran = folder.pipe("run spec.json --input -", "a title\n1;007;b|\"a\n2;1.50\n");
+    let ran = folder.pipe("run spec.json --to ndjson --input -", "a title\n1;007;b|\"a\n2;1.50\n");
     assert_eq!(ran.column("code"), json!(["007", "1.50"]));
     assert_eq!(ran.column("tags"), json!([["\"a", "b"], null]));
     assert!(folder.run("run spec.json --explain").text().contains("rollup: on"));
@@ -190,7 +190,7 @@ fn avro_is_flattened_by_path_and_jq() {
     let folder = input(r#"{"a": [{"k": "z", "n": 1}, {"k": "y", "n": 8}]}"#)
         .with("spec.json", spec(json!({"type": "kafka", "valueFormat": format}), json!({})));
     folder.run("convert in.json -o in.avro").text();
-    let ran = folder.run("run spec.json --input in.avro");
+    let ran = folder.run("run spec.json --to ndjson --input in.avro");
     assert_eq!((ran.column("ks"), ran.column("half")), (json!([["y", "z"]]), json!(["4"])));
 }
 
@@ -202,7 +202,7 @@ fn thrift_is_seen_as_druid_sees_it() {
     let folder = input(b"\x11\0\x12\x2c\x25\x02\0\0")
         .with("m.thrift", idl)
         .with("spec.json", spec(format, json!({})));
-    let ran = folder.run("run spec.json --schema m.thrift --rejects bad.json");
+    let ran = folder.run("run spec.json --to ndjson --schema m.thrift --rejects bad.json");
     assert_eq!(ran.rows(), json!([{"__time": "1970-01-01T00:00:00Z", "on": "1", "n": "0"}]));
     assert_eq!(folder.lines("bad.json")[0]["field"], "unread");
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{Folder, record};
 
 /// A flow definition. The services `in` and `out` read and write JSON, with these properties.
-struct Flow(Value);
+pub struct Flow(Value);
 
 impl Flow {
     fn new(reader: Value, writer: Value) -> Self {
@@ -23,14 +23,14 @@ impl Flow {
         self
     }
 
-    fn service(self, id: &str, class: &str, properties: Value) -> Self {
+    pub fn service(self, id: &str, class: &str, properties: Value) -> Self {
         self.push(
             "controllerServices",
             json!({"identifier": id, "name": id, "type": class, "properties": properties}),
         )
     }
 
-    fn add(self, id: &str, class: &str, mut properties: Value) -> Self {
+    pub fn add(self, id: &str, class: &str, mut properties: Value) -> Self {
         for (key, service) in [("Record Reader", "in"), ("Record Writer", "out")] {
             if class.ends_with("Record") && properties[key].is_null() {
                 properties[key] = service.into();
@@ -40,7 +40,7 @@ impl Flow {
     }
 
     /// Adds a processor that takes `from`, which is `processor.relationship`.
-    fn then(self, from: &str, id: &str, class: &str, properties: Value) -> Self {
+    pub fn then(self, from: &str, id: &str, class: &str, properties: Value) -> Self {
         self.add(id, class, properties).connect(from, id)
     }
 
@@ -50,19 +50,19 @@ impl Flow {
     }
 
     /// Adds a PutFile to the folder of that name.
-    fn put(self, from: &str, folder: &str) -> Self {
+    pub fn put(self, from: &str, folder: &str) -> Self {
         self.then(from, folder, "PutFile", json!({"Directory": folder}))
     }
 
     /// A folder with the flow, and `text` as `inbox/a.json`.
-    fn on(self, text: &str) -> Folder {
+    pub fn on(self, text: &str) -> Folder {
         Folder::new()
             .with("flow.json", json!({"flowContents": self.0}).to_string())
             .with("inbox/a.json", text)
     }
 }
 
-fn plain() -> Flow {
+pub fn plain() -> Flow {
     Flow::new(json!({}), json!({"Output Grouping": "output-oneline"}))
 }
 
@@ -328,8 +328,8 @@ fn a_bad_flow_is_refused_by_name_before_data_is_read() {
         "a loop",
     );
     refused(
-        one("PublishKafka_2_6", json!({"topic": "t"})),
-        "writes to Kafka, which is not supported",
+        one("PublishKafka_2_6", json!({"topic": "t", "partition": "1"})),
+        "property `partition`: it is not supported",
     );
     Folder::new()
         .with("flow.xml", "<template>\n<snippet></template>")
