@@ -3,10 +3,12 @@
 mod avro;
 mod csv;
 mod decoding;
+mod features;
 mod framing;
 mod generate;
 mod parquet;
 mod paths;
+mod spatial;
 mod spl;
 mod thrift;
 
