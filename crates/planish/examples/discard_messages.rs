@@ -14,13 +14,18 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         return Err("expected BROKERS TOPIC,TOPIC COUNT".into());
     };
     let mut config = ClientConfig::new();
-    config.set("bootstrap.servers", brokers).set("group.id", "bare").set("enable.auto.commit", "false");
+    config
+        .set("bootstrap.servers", brokers)
+        .set("group.id", "bare")
+        .set("enable.auto.commit", "false");
     // As planish has them. By default it would pause for a second whenever its queue is full.
     config.set("fetch.queue.backoff.ms", "2").set("fetch.wait.max.ms", "50");
     let consumer: BaseConsumer = config.create()?;
     let mut partitions = TopicPartitionList::new();
     for topic in consumer.fetch_metadata(None, Duration::from_secs(30))?.topics() {
-        for partition in topic.partitions().iter().filter(|_| topics.split(',').any(|own| own == topic.name())) {
+        for partition in
+            topic.partitions().iter().filter(|_| topics.split(',').any(|own| own == topic.name()))
+        {
             partitions.add_partition_offset(topic.name(), partition.id(), Offset::Offset(0))?;
         }
     }

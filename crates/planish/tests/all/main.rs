@@ -25,5 +25,6 @@ mod services;
 mod spl;
 mod sql;
 mod stores;
+mod streams;
 mod support;
 mod thrift;

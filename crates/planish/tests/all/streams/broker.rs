@@ -20,9 +20,14 @@ impl Broker {
         Self { producer: Self::producer(&cluster, &[]), cluster }
     }
 
-    pub fn producer(cluster: &MockCluster<DefaultProducerContext>, settings: &[(&str, &str)]) -> BaseProducer {
+    pub fn producer(
+        cluster: &MockCluster<DefaultProducerContext>,
+        settings: &[(&str, &str)],
+    ) -> BaseProducer {
         let mut config = ClientConfig::new();
-        config.set("bootstrap.servers", cluster.bootstrap_servers()).set("enable.idempotence", "true");
+        config
+            .set("bootstrap.servers", cluster.bootstrap_servers())
+            .set("enable.idempotence", "true");
         config.set("reconnect.backoff.max.ms", "200");
         settings.iter().for_each(|(key, value)| _ = config.set(*key, *value));
         config.create().unwrap()
@@ -40,7 +45,12 @@ impl Broker {
         self.producer.flush(Duration::from_secs(120)).unwrap();
     }
 
-    pub fn send_to<T: AsRef<[u8]>>(&self, topic: &str, partition: i32, values: impl IntoIterator<Item = T>) {
+    pub fn send_to<T: AsRef<[u8]>>(
+        &self,
+        topic: &str,
+        partition: i32,
+        values: impl IntoIterator<Item = T>,
+    ) {
         for value in values {
             self.queue(BaseRecord::to(topic).partition(partition).payload(value.as_ref()));
         }
@@ -56,7 +66,9 @@ impl Broker {
     pub fn send_ids(&self, ids: std::ops::Range<i64>, partitions: i64) {
         for id in ids {
             let value = json!({"id": id}).to_string();
-            self.queue(BaseRecord::to("t").partition((id % partitions) as i32).payload(value.as_bytes()));
+            self.queue(
+                BaseRecord::to("t").partition((id % partitions) as i32).payload(value.as_bytes()),
+            );
         }
         self.flush();
     }

@@ -35,7 +35,9 @@ impl Stream {
                 let own = messages.iter().filter(|(id, _)| id % 4 == i64::from(partition));
                 broker.send_to("t", partition, own.map(|(_, text)| text));
             }),
-            Self::Kinesis(shards) => shards.put(messages.into_iter().map(|(id, text)| (id.to_string(), text))),
+            Self::Kinesis(shards) => {
+                shards.put(messages.into_iter().map(|(id, text)| (id.to_string(), text)))
+            }
         }
     }
 
@@ -76,20 +78,29 @@ fn survives(stream: &Stream, store: Option<&Store>) {
     let table = store.map_or("table".to_owned(), |store| format!("{}/table", store.url));
     let line = format!("flatten {} -o {table} --to delta --rejects bad.json", stream.url());
     let start = |random: &mut fastrand::Rng| {
-        let (share, millis) = (["0/1", "0/1", "0/2", "1/2"][random.usize(..4)], random.u32(20..200));
-        Running::start(&folder, &format!("{line} --share {share} --commit-interval {millis}ms --metrics 0"))
+        let (share, millis) =
+            (["0/1", "0/1", "0/2", "1/2"][random.usize(..4)], random.u32(20..200));
+        Running::start(
+            &folder,
+            &format!("{line} --share {share} --commit-interval {millis}ms --metrics 0"),
+        )
     };
     let is_bad = |id: &i64| id % 37 == 36;
-    let message = |id| (id, if is_bad(&id) { format!("{{\"id\": {id},") } else { row(id, total).to_string() });
+    let message = |id| {
+        (id, if is_bad(&id) { format!("{{\"id\": {id},") } else { row(id, total).to_string() })
+    };
 
     let twin = || Running::start(&folder, &format!("{line} --commit-interval 100ms --metrics 0"));
     let mut processes = [twin(), twin(), start(&mut random)];
     for kill in 0..kills {
         // However slow the machine is, the kills must fall among commits.
         if kill % 4 == 0 {
-            processes[..2].iter_mut().for_each(|own| own.wait("it has started", |own| own.metric("healthy").is_some()));
+            processes[..2]
+                .iter_mut()
+                .for_each(|own| own.wait("it has started", |own| own.metric("healthy").is_some()));
         }
-        let count = |all: &[Running]| all.iter().filter_map(|own| own.metric("records_total")).sum::<f64>();
+        let count =
+            |all: &[Running]| all.iter().filter_map(|own| own.metric("records_total")).sum::<f64>();
         let before = (kill % 4 == 0).then(|| count(&processes));
         stream.send((kill * BURST..(kill + 1) * BURST).map(message).collect());
         if let Some(before) = before {
@@ -119,11 +130,16 @@ fn survives(stream: &Stream, store: Option<&Store>) {
         fraction.into_iter().for_each(|fraction| row["price"] = fraction);
     }
     let wanted: Vec<_> = (0..total).filter(|id| !is_bad(id)).map(|id| row(id, total)).collect();
-    let (rows, distinct) = (rows.as_array().unwrap(), rows.as_array().unwrap().chunk_by(|a, b| a == b).count());
+    let (rows, distinct) =
+        (rows.as_array().unwrap(), rows.as_array().unwrap().chunk_by(|a, b| a == b).count());
     assert_eq!((wanted.len() - distinct, rows.len() - distinct), (0, 0), "rows lost, and doubled");
     assert!(*rows == wanted, "some values differ");
-    let rejected: std::collections::HashSet<_> = folder.lines("bad.json").iter().map(|own| own["raw"].to_string()).collect();
-    assert_eq!(rejected, (0..total).filter(is_bad).map(|id| json!(message(id).1).to_string()).collect());
+    let rejected: std::collections::HashSet<_> =
+        folder.lines("bad.json").iter().map(|own| own["raw"].to_string()).collect();
+    assert_eq!(
+        rejected,
+        (0..total).filter(is_bad).map(|id| json!(message(id).1).to_string()).collect()
+    );
 }
 
 #[test]

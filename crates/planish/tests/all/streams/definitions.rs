@@ -33,7 +33,12 @@ fn by_id() -> Value {
 }
 
 fn totals(folder: &Folder) -> Value {
-    rows(folder, "sales").as_array().unwrap().iter().map(|row| json!([row["id"], row["n"]])).collect()
+    rows(folder, "sales")
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| json!([row["id"], row["n"]]))
+        .collect()
 }
 
 #[test]
@@ -62,11 +67,16 @@ fn a_kafka_spec_starts_at_the_latest_and_rolls_up_within_each_commit() {
 #[test]
 fn a_kinesis_spec_reads_across_a_split_and_a_merge() {
     let Some(shards) = Shards::new(1) else { return };
-    let format = json!({"type": "kinesis", "valueFormat": {"type": "thrift", "thriftClass": "shop.Sale"}});
+    let format =
+        json!({"type": "kinesis", "valueFormat": {"type": "thrift", "thriftClass": "shop.Sale"}});
     let io = json!({"stream": "s", "endpoint": shards.endpoint(), "useEarliestSequenceNumber": true, "inputFormat": format});
     let dimensions = json!([by_id()[0], "kinesis.partitionKey"]);
-    let folder = Folder::new().with("spec.json", spec("kinesis", io, dimensions)).with("s.thrift", IDL).env(&shards.env());
-    let put = |ids: std::ops::Range<u8>| shards.put(ids.map(|id| (format!("k{id}"), sale(0, id, 1))));
+    let folder = Folder::new()
+        .with("spec.json", spec("kinesis", io, dimensions))
+        .with("s.thrift", IDL)
+        .env(&shards.env());
+    let put =
+        |ids: std::ops::Range<u8>| shards.put(ids.map(|id| (format!("k{id}"), sale(0, id, 1))));
     put(0..10);
     shards.split(0);
     put(10..20);
@@ -86,21 +96,29 @@ fn the_kafka_format_adds_its_columns() {
     });
     let io = json!({"topicPattern": "t.*", "consumerProperties": {"bootstrap.servers": broker.cluster.bootstrap_servers()}, "inputFormat": format});
     let folder = Folder::new().with("spec.json", spec("kafka", io, json!([])));
-    let headers = ["old", "new"].iter().fold(OwnedHeaders::new(), |all, own| all.insert(Header { key: "env", value: Some(*own) }));
-    let message = BaseRecord::to("t").timestamp(3_600_001).key(b"one\ttwo".as_slice()).headers(headers);
+    let headers = ["old", "new"]
+        .iter()
+        .fold(OwnedHeaders::new(), |all, own| all.insert(Header { key: "env", value: Some(*own) }));
+    let message =
+        BaseRecord::to("t").timestamp(3_600_001).key(b"one\ttwo".as_slice()).headers(headers);
     broker.queue(message.payload(br#"{"n": 2, "tags": ["b", "a"]}"#.as_slice()));
     broker.flush();
     let wanted = json!({
         "__time": "1970-01-01T01:00:00Z", "tags": ["a", "b"], "kafka.topic": "t", "kafka.key": "one", "kafka.header.env": "new", "n": 2,
     });
-    assert_eq!(folder.run("run spec.json --from earliest --until-end --to ndjson").rows(), json!([wanted]));
+    assert_eq!(
+        folder.run("run spec.json --from earliest --until-end --to ndjson").rows(),
+        json!([wanted])
+    );
 }
 
 #[test]
 fn a_batch_spec_replaces_the_time_chunks_that_it_writes() {
     let io = |appends| json!({"inputSource": {"type": "local", "files": ["in.json"]}, "inputFormat": {"type": "json"}, "appendToExisting": appends});
     let folder = input(r#"{"t": 0, "id": 1, "n": 1} {"t": 86400000, "id": 2, "n": 1}"#);
-    let folder = folder.with("spec.json", spec("index", io(false), by_id())).with("add.json", spec("index", io(true), by_id()));
+    let folder = folder
+        .with("spec.json", spec("index", io(false), by_id()))
+        .with("add.json", spec("index", io(true), by_id()));
     folder.run("run spec.json").text();
     let folder = folder.with("in.json", r#"{"t": 86400001, "id": 3, "n": 1}"#);
     (0..2).for_each(|_| _ = folder.run("run spec.json").text());
@@ -121,9 +139,18 @@ fn a_flow_goes_from_a_topic_to_a_topic_and_to_files() {
     let consume = json!({"bootstrap.servers": brokers, "topic": "t", "group.id": "g", "auto.offset.reset": "earliest", "sasl.mechanism": "GSSAPI"});
     let publish = json!({"Kafka Connection Service": "kafka", "Topic Name": "out", "Record Reader": "in", "Record Writer": "out"});
     let flow = plain()
-        .service("kafka", "Kafka3ConnectionService", json!({"bootstrap.servers": brokers, "security.protocol": "PLAINTEXT"}))
+        .service(
+            "kafka",
+            "Kafka3ConnectionService",
+            json!({"bootstrap.servers": brokers, "security.protocol": "PLAINTEXT"}),
+        )
         .add("consume", "ConsumeKafka_2_6", consume)
-        .then("consume.success", "q", "QueryRecord", json!({"even": "SELECT id FROM FLOWFILE WHERE id % 2 = 0"}))
+        .then(
+            "consume.success",
+            "q",
+            "QueryRecord",
+            json!({"even": "SELECT id FROM FLOWFILE WHERE id % 2 = 0"}),
+        )
         .then("q.even", "publish", "PublishKafka", publish)
         .put("q.original", "kept");
     let folder = flow.on("");
@@ -135,6 +162,9 @@ fn a_flow_goes_from_a_topic_to_a_topic_and_to_files() {
     broker.send_ids(10..20, 2);
     folder.run("run flow.json --until-end").text();
     assert_eq!(ids(&folder, "kept"), upto(20));
-    assert_eq!(ids(&folder, &format!("{} --until-end", broker.url("out"))), Vec::from_iter((0..20).step_by(2)));
+    assert_eq!(
+        ids(&folder, &format!("{} --until-end", broker.url("out"))),
+        Vec::from_iter((0..20).step_by(2))
+    );
     folder.run("run flow.json -o rows.json").fails(2, "add --until-end");
 }

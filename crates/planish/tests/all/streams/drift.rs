@@ -11,7 +11,12 @@ use crate::support::Folder;
 #[track_caller]
 fn table(command: &str, records: &[&str]) -> Value {
     let (broker, folder) = (Broker::new(1), Folder::new());
-    let run = |table| folder.run(&format!("{command} {} -o {table} --to delta --until-end", broker.url("t"))).text().len();
+    let run = |table| {
+        folder
+            .run(&format!("{command} {} -o {table} --to delta --until-end", broker.url("t")))
+            .text()
+            .len()
+    };
     for (id, record) in records.iter().enumerate() {
         broker.send([record.replacen('{', &format!("{{\"id\": {id}, "), 1)]);
         run("apart");
@@ -19,7 +24,11 @@ fn table(command: &str, records: &[&str]) -> Value {
     run("together");
     let mut together = rows(&folder, "together");
     assert_eq!(rows(&folder, "apart"), together);
-    together.as_array_mut().unwrap().iter_mut().for_each(|row| _ = row.as_object_mut().unwrap().remove("id"));
+    together
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .for_each(|row| _ = row.as_object_mut().unwrap().remove("id"));
     together
 }
 
@@ -42,7 +51,11 @@ fn a_value_goes_to_the_first_column_that_holds_it_exactly() {
 
 #[test]
 fn one_odd_value_does_not_change_where_the_others_go() {
-    let records = [r#"{"c": {"city": "Oslo"}}"#, r#"{"c": "none"}"#, r#"{"c": {"city": "Brno", "at": {"zip": 7}}}"#];
+    let records = [
+        r#"{"c": {"city": "Oslo"}}"#,
+        r#"{"c": "none"}"#,
+        r#"{"c": {"city": "Brno", "at": {"zip": 7}}}"#,
+    ];
     let flat = json!([{"c.city": "Oslo"}, {"c": "none"}, {"c.city": "Brno", "c.at.zip": 7}]);
     assert_eq!(table("flatten", &records), flat);
     let nested = json!([{"c": {"city": "Oslo"}}, {"c__text": "none"}, {"c": {"city": "Brno", "at": {"zip": 7}}}]);
@@ -51,7 +64,11 @@ fn one_odd_value_does_not_change_where_the_others_go() {
 
 #[test]
 fn records_in_lists_grow_and_drift_too() {
-    let records = [r#"{"l": [{"a": 1, "n": null}], "e": [1]}"#, r#"{"l": [{"a": "x", "n": 2}], "e": [1, 0.5]}"#, r#"{"l": [], "e": ["a", 1]}"#];
+    let records = [
+        r#"{"l": [{"a": 1, "n": null}], "e": [1]}"#,
+        r#"{"l": [{"a": "x", "n": 2}], "e": [1, 0.5]}"#,
+        r#"{"l": [], "e": ["a", 1]}"#,
+    ];
     let wanted = json!([
         {"l": [{"a": 1}], "e": [1]},
         {"l": [{"a__text": "x", "n": 2}], "e__list": [1.0, 0.5]},
@@ -62,7 +79,11 @@ fn records_in_lists_grow_and_drift_too() {
 
 #[test]
 fn no_two_fields_share_a_column() {
-    let records = [r#"{"a b": 1, "x": 1}"#, r#"{"a_b": 2, "X": 2, "x__text": "own"}"#, r#"{"a b": 3, "x": "drift", "": 4}"#];
+    let records = [
+        r#"{"a b": 1, "x": 1}"#,
+        r#"{"a_b": 2, "X": 2, "x__text": "own"}"#,
+        r#"{"a b": 3, "x": "drift", "": 4}"#,
+    ];
     let wanted = json!([{"a_b": 1, "x": 1}, {"a_b_2": 2, "X_2": 2, "x__text": "own"}, {"a_b": 3, "x__text_2": "drift", "_": 4}]);
     assert_eq!(table("flatten", &records), wanted);
 }
@@ -70,7 +91,10 @@ fn no_two_fields_share_a_column() {
 #[test]
 fn what_nests_too_deep_for_the_log_is_text() {
     let deep = format!("{}1{}", r#"{"a":"#.repeat(60), "}".repeat(60));
-    assert_eq!(table("convert", &[&format!(r#"{{"d": {deep}}}"#), r#"{"d": 1}"#]), json!([{"d": deep}, {"d__int64": 1}]));
+    assert_eq!(
+        table("convert", &[&format!(r#"{{"d": {deep}}}"#), r#"{"d": 1}"#]),
+        json!([{"d": deep}, {"d__int64": 1}])
+    );
 }
 
 #[test]
@@ -84,7 +108,12 @@ fn a_field_that_comes_after_many_segments_loses_no_row_and_doubles_none() {
         let first = i64::from(partition) * 15_000;
         broker.send_to("t", partition, (first..first + 15_000).map(|id| record(id).to_string()));
     }
-    folder.run(&format!("flatten {} -o table --to delta --until-end", broker.url("t"))).says("120000 rows out");
+    folder
+        .run(&format!("flatten {} -o table --to delta --until-end", broker.url("t")))
+        .says("120000 rows out");
     let query = "SELECT count(DISTINCT id) AS ids, sum(p) AS p, sum(p__float64) AS f, sum(late119000) AS l FROM FLOWFILE";
-    assert_eq!(folder.sql("table", query).rows(), json!([{"ids": 120_000, "p": 119_992, "f": 4.0, "l": 1}]));
+    assert_eq!(
+        folder.sql("table", query).rows(),
+        json!([{"ids": 120_000, "p": 119_992, "f": 4.0, "l": 1}])
+    );
 }

@@ -71,7 +71,14 @@ impl Running {
 
     /// The status and the body that its `--metrics` server gives, once that has started.
     pub fn get(&self, path: &str) -> Option<(u16, String)> {
-        let address = self.stderr.lock().split_once("metrics are at ")?.1.split_once("/metrics")?.0.to_owned();
+        let address = self
+            .stderr
+            .lock()
+            .split_once("metrics are at ")?
+            .1
+            .split_once("/metrics")?
+            .0
+            .to_owned();
         planish_io::store::block_on(async {
             let reply = reqwest::get(format!("{address}{path}")).await.ok()?;
             Some((reply.status().as_u16(), reply.text().await.ok()?))
@@ -82,7 +89,9 @@ impl Running {
     pub fn metric(&self, name: &str) -> Option<f64> {
         let (_, text) = self.get("/metrics")?;
         let samples = text.lines().filter(|line| line.starts_with(&format!("planish_{name}")));
-        samples.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).reduce(|a, b| a + b)
+        samples
+            .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+            .reduce(|a, b| a + b)
     }
 
     pub fn signal(&self, name: &str) {
@@ -95,7 +104,11 @@ impl Running {
         wait_until("planish ends", || self.child.try_wait().unwrap().is_some());
         self.readers.drain(..).for_each(|reader| reader.join().unwrap());
         let status = self.child.wait().unwrap().code();
-        Ran { status, stdout: self.stdout.lock().clone().into(), stderr: self.stderr.lock().clone() }
+        Ran {
+            status,
+            stdout: self.stdout.lock().clone().into(),
+            stderr: self.stderr.lock().clone(),
+        }
     }
 
     pub fn terminate(self) -> Ran {
@@ -114,7 +127,9 @@ impl Drop for Running {
 /// The rows of a table, without their nulls, in the order of `id`.
 #[track_caller]
 pub fn rows(folder: &Folder, table: &str) -> Value {
-    let Value::Array(mut rows) = folder.run(&format!("convert {table}")).rows() else { unreachable!() };
+    let Value::Array(mut rows) = folder.run(&format!("convert {table}")).rows() else {
+        unreachable!()
+    };
     rows.iter_mut().for_each(drop_nulls);
     rows.sort_by_key(|row| row["id"].as_i64());
     rows.into()

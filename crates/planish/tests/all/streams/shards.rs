@@ -36,7 +36,8 @@ pub struct Faults {
 fn post(endpoint: &str, target: &str, body: &Value) -> (u16, Vec<u8>) {
     let request = reqwest::Client::new().post(endpoint).body(body.to_string());
     let request = request.header("X-Amz-Target", target).header("Content-Type", JSON);
-    let request = request.header("Authorization", SIGNATURE).header("X-Amz-Date", "20200101T000000Z");
+    let request =
+        request.header("Authorization", SIGNATURE).header("X-Amz-Date", "20200101T000000Z");
     block_on(async {
         let reply = request.send().await?;
         Ok::<_, reqwest::Error>((reply.status().as_u16(), reply.bytes().await?.into()))
@@ -49,7 +50,8 @@ fn relay(mut request: tiny_http::Request, endpoint: &str, faults: &Faults) {
     let target = target.map_or(String::new(), |header| header.value.to_string());
     // A client may be killed in the middle of its request.
     let Ok(mut body) = serde_json::from_reader::<_, Value>(request.as_reader()) else { return };
-    let refusal = |status, kind: &str| (status, json!({"__type": kind, "message": "no"}).to_string().into());
+    let refusal =
+        |status, kind: &str| (status, json!({"__type": kind, "message": "no"}).to_string().into());
     let is_moody = target.ends_with("GetRecords") && faults.is_moody.load(Relaxed);
     let (status, reply) = match is_moody.then(|| faults.reads.fetch_add(1, Relaxed) % 5) {
         _ if faults.is_down.load(Relaxed) => refusal(503, "ServiceUnavailable"),
@@ -70,7 +72,9 @@ impl Shards {
         let (kinesis, proxy) = (Kinesis::start()?, Arc::new(Server::http("127.0.0.1:0").unwrap()));
         let (faults, endpoint) = (Arc::<Faults>::default(), kinesis.endpoint.clone());
         let (server, shared) = (proxy.clone(), faults.clone());
-        std::thread::spawn(move || server.incoming_requests().for_each(|own| relay(own, &endpoint, &shared)));
+        std::thread::spawn(move || {
+            server.incoming_requests().for_each(|own| relay(own, &endpoint, &shared))
+        });
         let shards = Self { kinesis, proxy, faults };
         shards.change("CreateStream", json!({"ShardCount": count}));
         Some(shards)
@@ -86,14 +90,17 @@ impl Shards {
 
     fn call(&self, action: &str, mut body: Value) -> Option<Value> {
         body["StreamName"] = "s".into();
-        let (status, reply) = post(&self.kinesis.endpoint, &format!("Kinesis_20131202.{action}"), &body);
+        let (status, reply) =
+            post(&self.kinesis.endpoint, &format!("Kinesis_20131202.{action}"), &body);
         (status == 200).then(|| serde_json::from_slice(&reply).unwrap_or_default())
     }
 
     /// Makes a change to the stream, and waits until that is done.
     pub fn change(&self, action: &str, body: Value) {
         wait_until(action, || self.call(action, body.clone()).is_some());
-        let status = || Some(self.call("DescribeStreamSummary", json!({}))?["StreamDescriptionSummary"]["StreamStatus"].take());
+        let status = || {
+            Some(self.call("DescribeStreamSummary", json!({}))?["StreamDescriptionSummary"]["StreamStatus"].take())
+        };
         let wanted = (action != "DeleteStream").then(|| "ACTIVE".into());
         wait_until("the stream has changed", || status() == wanted);
     }
@@ -101,16 +108,23 @@ impl Shards {
     /// Splits the stream's one open shard, which is `number`.
     pub fn split(&self, number: u32) {
         let middle = (1_u128 << 127).to_string();
-        self.change("SplitShard", json!({"ShardToSplit": shard(number), "NewStartingHashKey": middle}));
+        self.change(
+            "SplitShard",
+            json!({"ShardToSplit": shard(number), "NewStartingHashKey": middle}),
+        );
     }
 
     pub fn merge(&self, first: u32, second: u32) {
-        self.change("MergeShards", json!({"ShardToMerge": shard(first), "AdjacentShardToMerge": shard(second)}));
+        self.change(
+            "MergeShards",
+            json!({"ShardToMerge": shard(first), "AdjacentShardToMerge": shard(second)}),
+        );
     }
 
     /// Puts each value under its key.
     pub fn put<T: AsRef<[u8]>>(&self, records: impl IntoIterator<Item = (String, T)>) {
-        let entry = |(key, value): (_, T)| json!({"PartitionKey": key, "Data": STANDARD.encode(value)});
+        let entry =
+            |(key, value): (_, T)| json!({"PartitionKey": key, "Data": STANDARD.encode(value)});
         for entries in records.into_iter().map(entry).collect::<Vec<_>>().chunks(500) {
             let reply = self.call("PutRecords", json!({"Records": entries})).unwrap();
             assert_eq!(reply["FailedRecordCount"], 0);
