@@ -64,6 +64,9 @@ pub(crate) fn read_message(message: &[u8], records: &mut dyn Records) -> Result<
 /// The value that `text` holds, with nothing else but space.
 pub(crate) fn one_value(text: &[u8]) -> Result<Json<'_>, Cause> {
     let text = &text[skip_space(text, 0)..];
+    if text.is_empty() {
+        return Err(Cause::whole("JSON", "blank text"));
+    }
     let end = skip(text, 0, 0).map_err(|error| Cause::syntax(text, error.at, error.expected))?;
     if skip_space(text, end) < text.len() {
         return Err(Cause::whole("one record", "more text after it"));

@@ -22,6 +22,17 @@ pub struct Cells<'a> {
     values: Values<'a>,
 }
 
+/// How the values that JSON has more than one way to say are spelt.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Spelling {
+    /// A column of mixed kinds is text, and a geometry is WKT.
+    Output,
+    /// Each mixed value keeps its kind.
+    OwnKinds,
+    /// So it does, and a geometry is its bytes.
+    Exact,
+}
+
 #[repr(u8)]
 enum Values<'a> {
     Text(Strings<'a>),
@@ -72,13 +83,13 @@ struct Prefix {
 
 impl<'a> Members<'a> {
     pub fn new(fields: &Fields, arrays: &'a [arrow_array::ArrayRef]) -> io::Result<Self> {
-        Self::with(fields, arrays, None)
+        Self::with(fields, arrays, Spelling::Output)
     }
 
     fn with(
         fields: &Fields,
         arrays: &'a [arrow_array::ArrayRef],
-        dynamic: Option<Dynamic>,
+        spelling: Spelling,
     ) -> io::Result<Self> {
         let member = |(index, (field, array)): (
             usize,
@@ -91,7 +102,7 @@ impl<'a> Members<'a> {
             text.resize(length.next_multiple_of(32), 0);
             Ok((
                 Prefix { blocks: text.as_chunks().0.to_vec(), length },
-                Cells::new(field, array, dynamic)?,
+                Cells::new(field, array, spelling)?,
             ))
         };
         fields.iter().zip(arrays).enumerate().map(member).collect::<io::Result<_>>().map(Self)
@@ -130,13 +141,16 @@ impl<'a> Cells<'a> {
     /// The columns of `batch`.
     pub fn of(batch: &'a RecordBatch) -> io::Result<Vec<Self>> {
         let fields = batch.schema_ref().fields().iter();
-        fields.zip(batch.columns()).map(|(field, array)| Self::new(field, array, None)).collect()
+        fields
+            .zip(batch.columns())
+            .map(|(field, array)| Self::new(field, array, Spelling::Output))
+            .collect()
     }
 
     /// A column whose JSON keeps each dynamic value's own kind and each geometry's bytes, for
     /// decoding it again.
     pub fn exact(field: &Field, array: &'a dyn Array) -> io::Result<Self> {
-        Self::new(field, array, Some(Dynamic::Declared))
+        Self::new(field, array, Spelling::Exact)
     }
 
     /// A value, or null, as people are shown it.
@@ -159,9 +173,9 @@ impl<'a> Cells<'a> {
         dispatch!(Level::new(), simd => self.write_json(simd, row, out));
     }
 
-    /// The JSON of each value of a column, as [`Self::exact`] has it. A null stays null.
+    /// The JSON of each value of a column, each of its own kind. A null stays null.
     pub fn to_json(field: &Field, array: &'a dyn Array) -> Result<StringArray, ArrowError> {
-        let cells = Self::exact(field, array)?;
+        let cells = Self::new(field, array, Spelling::OwnKinds)?;
         let (mut json, mut offsets) = (Vec::new(), OffsetBufferBuilder::new(array.len()));
         dispatch!(Level::new(), simd => {
             for row in 0..array.len() {
@@ -178,8 +192,7 @@ impl<'a> Cells<'a> {
         StringArray::try_new(offsets.finish(), json.into(), cells.nulls.cloned())
     }
 
-    /// `dynamic` stands in for the reason of every dynamic column.
-    fn new(field: &Field, array: &'a dyn Array, dynamic: Option<Dynamic>) -> io::Result<Self> {
+    fn new(field: &Field, array: &'a dyn Array, spelling: Spelling) -> io::Result<Self> {
         let values = match array.data_type() {
             DataType::Boolean => Values::Boolean(array.as_boolean().values()),
             DataType::Int32 => Values::Int32(numbers(array)),
@@ -199,31 +212,34 @@ impl<'a> Cells<'a> {
                 let array = array.as_string::<i32>();
                 let strings = Strings { offsets: array.value_offsets(), data: array.value_data() };
                 Dynamic::of(field).map_or(Values::Text(strings), |why| {
-                    Values::Dynamic(strings, dynamic.unwrap_or(why))
+                    Values::Dynamic(
+                        strings,
+                        if spelling == Spelling::Output { why } else { Dynamic::Declared },
+                    )
                 })
             }
             DataType::Binary => {
                 let array = array.as_binary::<i32>();
                 let strings = Strings { offsets: array.value_offsets(), data: array.value_data() };
-                let is_wkt = dynamic.is_none() && Reference::of(field).is_some();
+                let is_wkt = spelling != Spelling::Exact && Reference::of(field).is_some();
                 if is_wkt { Values::Geometry(strings) } else { Values::Binary(strings) }
             }
             DataType::Struct(fields) => {
-                Values::Struct(Members::with(fields, array.as_struct().columns(), dynamic)?)
+                Values::Struct(Members::with(fields, array.as_struct().columns(), spelling)?)
             }
             DataType::List(element) => {
                 let list = array.as_list::<i32>();
                 Values::List(
                     list.value_offsets(),
-                    Self::new(element, list.values(), dynamic)?.into(),
+                    Self::new(element, list.values(), spelling)?.into(),
                 )
             }
             DataType::Map(..) => {
                 let map = array.as_map();
                 let (key, value) = map.entries_fields();
                 let pair = [
-                    Self::new(key, map.keys(), dynamic)?,
-                    Self::new(value, map.values(), dynamic)?,
+                    Self::new(key, map.keys(), spelling)?,
+                    Self::new(value, map.values(), spelling)?,
                 ];
                 Values::Map(map.value_offsets(), pair.into())
             }

@@ -236,7 +236,12 @@ impl<'p, 'a> Resolver<'p, 'a> {
                 Err(self.fault(at, format!("`{name}` has no form in JSON, and is not supported")))
             }
             _ => {
-                let own = self.program.definitions.iter().map(|own| own.name.text);
+                let own = self
+                    .program
+                    .definitions
+                    .iter()
+                    .map(|own| own.name.text)
+                    .filter(|own| !own.is_empty());
                 let hint = did_you_mean(name, own.chain(PRIMITIVES.iter().map(|row| row.0)));
                 Err(self.fault(at, format!("there is no type `{name}`{hint}")))
             }

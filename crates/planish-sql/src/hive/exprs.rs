@@ -199,6 +199,10 @@ fn function(mut function: Function, name: &str) -> Result<Expr, Mistake> {
         function.name = Ident::with_span(place, standard).into();
         return Ok(over_rows(function, name, first));
     }
+    if matches!(name, "from_json" | "to_json") {
+        function.name = Ident::with_span(place, name).into();
+        return Ok(Expr::Function(function));
+    }
     if !name.starts_with("st_") && !name.starts_with("rpath") {
         let known = functions::names().chain(OVER_ROWS.iter().map(|own| own.0));
         let known = known.chain(session::function_names().filter(|name| name.starts_with("st_")));

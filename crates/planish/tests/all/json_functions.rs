@@ -99,6 +99,13 @@ fn constants_need_no_table() {
 }
 
 #[test]
+fn hive_has_both_and_a_geometry_is_its_wkt() {
+    let query = r#"SELECT from_json('{"a": 1}', "a int").a AS a, to_json(st_point(1, 2)) AS g"#;
+    let rows = Folder::new().sql("--dialect hive", query).rows();
+    assert_eq!(rows, json!([{"a": 1, "g": r#""POINT (1 2)""#}]));
+}
+
+#[test]
 fn a_wrong_call_is_refused_before_data_is_read() {
     let folder = input(r#"{"doc": "{}", "n": 1}"#);
     for (call, message) in [
