@@ -33,8 +33,8 @@ pub use fault::{Cause, Fault, Span};
 pub use fearless_simd::Level;
 pub use feature::{FeatureDecoder, FeatureInferrer, Heading, read_geometry};
 pub use frame::{
-    CsvDialect, Cut, Findings, Framer, Halt, MessageReading, Records, RecordsPathError, State,
-    Survey, Text, Wanted,
+    CsvDialect, Cut, Findings, Framer, Halt, MessageReading, Records, RecordsPathError, Seams,
+    State, Survey, Text, Wanted,
 };
 pub use infer::{Inferrer, type_of_numbers};
 pub use number::Number;

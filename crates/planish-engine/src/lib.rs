@@ -30,7 +30,7 @@ pub use ingest::Rounds;
 pub use job::{Job, Port, Ports, Settings};
 pub use query::{Applied, Compiled, Compute, Feeds, Merge, Merged, Query, Transform};
 pub use run::Summary;
-pub use source::{Inferred, InputFormat, Source, Typing};
+pub use source::{Inferred, InputFormat, Outline, Source, Typing};
 pub use step::{Flatten, Fork, Output, Parse, Step, Update};
 pub use steps::nested;
 pub use table::{Encoding, Store, Table};

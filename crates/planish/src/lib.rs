@@ -57,14 +57,16 @@ mod task;
 
 pub use messages::MessageDecoder;
 pub use planish_decode::{Cause, Rules};
-pub use planish_engine::{Batches, Collected, Inferred, InputFormat, Summary};
+pub use planish_engine::{Batches, Collected, Inferred, InputFormat, Outline, Summary};
 pub use planish_io::stream::{Monitor, Settings as KafkaSettings, Share, Start, Status};
 pub use planish_io::{BadRecord, Error, Format, Position, Progress, Reject, discard_pending_files};
 pub use planish_schema::{Schema, avro, spl};
 pub use planish_sql::{Dialect, is_complete as is_complete_sql};
 pub use planish_stream::Existing;
 pub use schemas::{SchemaForm, arrow_type, is_schema_file, read_schema};
-pub use task::{Secret, Streaming, Task, convert, flatten, run, sql, sql_file, validate};
+pub use task::{
+    Origin, Secret, Split, Streaming, Task, convert, flatten, run, sql, sql_file, validate,
+};
 pub use {arrow_array, arrow_schema};
 
 /// The graph of steps that every task becomes.

@@ -28,6 +28,8 @@ pub struct FeatureInferrer {
     /// unknown or disputed.
     declared: HashMap<String, ((u64, usize), Option<Scalar>)>,
     references: BTreeSet<Reference>,
+    /// The text that those two were learnt from, each with its first place.
+    headings: HashMap<Vec<u8>, (u64, usize)>,
 }
 
 impl FeatureInferrer {
@@ -46,6 +48,7 @@ impl FeatureInferrer {
             with_geometry,
             declared: HashMap::new(),
             references: BTreeSet::new(),
+            headings: HashMap::new(),
         }
     }
 
@@ -57,13 +60,17 @@ impl FeatureInferrer {
             let Ok((end, start)) = key(member, 0) else { continue };
             let (key, value) =
                 (Json::checked(&member[..end]).text(), Json::checked(&member[start..]));
+            let place = (chunk, self.headings.len());
             if *key == *dialect.reference().as_bytes() {
                 self.references.insert(reference_of(value, dialect));
             } else if *key == *b"fields" {
                 for (name, scalar) in declared_fields(value) {
                     self.declare(name, (chunk, self.declared.len()), scalar);
                 }
+            } else {
+                continue;
             }
+            self.headings.entry_ref(*member).or_insert(place);
         }
         self.attributes.settle(chunk)
     }
@@ -78,7 +85,22 @@ impl FeatureInferrer {
     pub fn merge(&mut self, other: Self) {
         self.attributes.merge(other.attributes);
         self.references.extend(other.references);
+        for (text, place) in other.headings {
+            self.headings.entry(text).and_modify(|own| *own = place.min(*own)).or_insert(place);
+        }
         other.declared.into_iter().for_each(|(name, (place, ty))| self.declare(name, place, ty));
+    }
+
+    /// What it has learnt from the attributes' values.
+    pub fn attributes(&mut self) -> &mut Inferrer {
+        &mut self.attributes
+    }
+
+    /// The headings that it has learnt from, each once, in order.
+    pub fn headings(&self) -> Vec<Vec<u8>> {
+        let mut all = Vec::from_iter(&self.headings);
+        all.sort_by_key(|(_, place)| **place);
+        all.into_iter().map(|(text, _)| text.clone()).collect()
     }
 
     /// The reference system of the documents, unless they name several.

@@ -11,6 +11,7 @@ mod lines;
 mod message;
 mod record;
 mod recover;
+mod seam;
 mod thrift;
 mod walk;
 
@@ -24,6 +25,7 @@ pub use csv::{CsvDialect, RowReader, Wanted};
 pub use cut::Cut;
 pub use message::MessageReading;
 pub(crate) use record::{one_value, read_message};
+pub use seam::Seams;
 
 use crate::json::Json;
 use crate::json::scan::byte_at;

@@ -29,7 +29,7 @@ fn is_json(bytes: &[u8]) -> bool {
 }
 
 /// The encoding of the message that `bytes` start with, unless more of them must be seen.
-fn detect(shapes: &Shapes, bytes: &[u8], is_whole: bool) -> Option<Encoding> {
+pub(super) fn detect(shapes: &Shapes, bytes: &[u8], is_whole: bool) -> Option<Encoding> {
     let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/= \t".contains(byte);
     let first_line =
         || bytes.trim_ascii_start().iter().take(HEAD).take_while(|&&byte| !b"\r\n".contains(&byte));

@@ -71,6 +71,22 @@ impl Inferrer {
         self.root.merge(other.root);
     }
 
+    /// What it has learnt, as text for another process. Dates and times cannot be saved.
+    pub fn save(&self) -> serde_json::Result<String> {
+        serde_json::to_string(&self.root)
+    }
+
+    /// Adds what another has saved, of records that come after all those that it knows.
+    pub fn load(&mut self, saved: &str) -> serde_json::Result<()> {
+        let mut text = serde_json::Deserializer::from_str(saved);
+        // The records' own limit bounds it.
+        text.disable_recursion_limit();
+        let mut other: Object = serde::Deserialize::deserialize(&mut text)?;
+        self.learner.now.chunk = other.postpone(self.learner.now.chunk + 1);
+        self.root.merge(other);
+        Ok(())
+    }
+
     /// The schema, and the paths of the objects that had so many keys that they became maps.
     pub fn finish(self) -> (Schema, Vec<String>) {
         self.finish_with(None)

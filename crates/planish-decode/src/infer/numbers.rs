@@ -1,12 +1,13 @@
 //! The narrowest type that holds a column's numbers without changing any.
 
 use planish_schema::{Scalar, Type};
+use serde::{Deserialize, Serialize};
 
 use crate::json::scan::{POWERS_OF_TEN, ShortNumber};
 use crate::number::Number;
 
 /// What is known of some numbers. Every part only grows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Numbers {
     has_integer: bool,
     has_fraction: bool,

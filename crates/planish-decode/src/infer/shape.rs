@@ -6,6 +6,7 @@ use planish_schema::limits::MAX_COLUMNS;
 use planish_schema::{
     Field, Record, RecordId, Scalar, Schema, SchemaError, Selection, Slot, TimeFormats, Type, Unit,
 };
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::numbers::Numbers;
 use crate::coerce::by_pattern;
@@ -19,7 +20,7 @@ const MAX_KEYS: usize = 1000;
 /// collapse when their parent turns out to be a map or of mixed kinds.
 const MAX_FIELDS: usize = 4 * MAX_COLUMNS;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) enum Shape {
     #[default]
     Null,
@@ -27,6 +28,7 @@ pub(super) enum Shape {
     Number(Numbers),
     String,
     /// Strings that the pattern for this type fits.
+    #[serde(skip)]
     Time(Scalar, Arc<TimeFormats>),
     List(Box<Shape>),
     Object(Box<Object>),
@@ -34,7 +36,8 @@ pub(super) enum Shape {
     Mixed,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Deserialize)]
+#[serde(from = "Vec<(String, Member)>")]
 pub(super) struct Object {
     pub keys: Keys,
     /// By the number of their key. `None` for a key that is not selected.
@@ -42,14 +45,14 @@ pub(super) struct Object {
     selected: usize,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Member {
     pub shape: Shape,
     first_seen: Moment,
 }
 
 /// Orders the first appearances of fields, whichever thread saw them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Moment {
     pub chunk: u64,
     pub tick: u64,
@@ -163,6 +166,20 @@ impl Object {
         members.filter_map(move |(index, member)| Some((keys.name(index).into(), member?)))
     }
 
+    /// Moves every first appearance on by so many chunks. Returns the last chunk that has one.
+    pub fn postpone(&mut self, chunks: u64) -> u64 {
+        let postpone = |member: &mut Member| {
+            member.first_seen.chunk += chunks;
+            let mut shape = &mut member.shape;
+            while let Shape::List(inner) | Shape::Map(inner) = shape {
+                shape = inner;
+            }
+            let below = if let Shape::Object(object) = shape { object.postpone(chunks) } else { 0 };
+            below.max(member.first_seen.chunk)
+        };
+        self.members.iter_mut().flatten().map(postpone).fold(chunks, u64::max)
+    }
+
     pub fn merge(&mut self, other: Self) {
         for (key, member) in other.into_members() {
             self.member(&key, member.first_seen).shape.merge(member.shape);
@@ -171,6 +188,25 @@ impl Object {
 
     fn fields(&self) -> usize {
         self.members.iter().flatten().map(|member| 1 + member.shape.fields()).sum()
+    }
+}
+
+impl Serialize for Object {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let name = |index| String::from_utf8_lossy(self.keys.name(index));
+        let members = self.members.iter().enumerate();
+        serializer
+            .collect_seq(members.filter_map(|(index, own)| Some((name(index), own.as_ref()?))))
+    }
+}
+
+impl From<Vec<(String, Member)>> for Object {
+    fn from(members: Vec<(String, Member)>) -> Self {
+        let mut object = Self::default();
+        for (key, Member { shape, first_seen }) in members {
+            object.member(key.as_bytes(), first_seen).shape = shape;
+        }
+        object
     }
 }
 

@@ -15,7 +15,7 @@ const SEVERAL_SYSTEMS: &str =
 
 impl Source {
     /// Reads every feature and every document's heading.
-    fn survey(
+    pub(super) fn survey(
         &self,
         dialect: Dialect,
         settings: &Settings,
@@ -24,6 +24,10 @@ impl Source {
     ) -> Result<FeatureInferrer, Error> {
         let (framer, inferrer) =
             (self.framer(lenient)?, || FeatureInferrer::new(selection, dialect));
+        if let Some(outline) = &self.outline {
+            let mut inferrer = inferrer();
+            return outline.teach_features(&mut inferrer).map(|()| inferrer);
+        }
         let scan = self.scan(&framer, settings, 0);
         let (learners, _) = scan.run(|| Ok(Learner { inferrer: inferrer(), lenient }))?;
         let mut merged = inferrer();

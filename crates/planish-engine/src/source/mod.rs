@@ -1,6 +1,7 @@
 //! Where records come from, and how their type is settled.
 
 mod features;
+mod outline;
 
 use std::fmt;
 use std::str::FromStr;
@@ -18,6 +19,7 @@ use planish_schema::limits::{DEFAULT_MAX_RECORD_SIZE, MAX_RECORD_SIZE_CEILING};
 use planish_schema::{Layout, Path, Scalar, Schema, Selection, TimeFormats, Type};
 
 use crate::{Settings, Table};
+pub use outline::Outline;
 
 /// Some records.
 #[derive(Clone, Debug)]
@@ -32,6 +34,8 @@ pub struct Source {
     pub records: Option<Path>,
     /// Their type. Without one, it is inferred from all of them. Parquet and Avro have their own.
     pub typing: Option<Typing>,
+    /// What inference goes by in place of these records, which are a share of many.
+    pub outline: Option<Arc<Outline>>,
     /// Whether every field is checked, and not only those that some step reads.
     pub is_validated: bool,
     /// The patterns by which inference takes strings for dates and times.
@@ -158,6 +162,7 @@ impl Source {
             format: InputFormat::Json,
             records: None,
             typing: None,
+            outline: None,
             is_validated: false,
             verbatim: None,
             csv: None,
@@ -260,6 +265,9 @@ impl Source {
     ) -> Result<(Inferred, bool), Error> {
         if self.format.has_own_type() {
             let schema = match self.format {
+                InputFormat::Avro if let Some(outline) = &self.outline => {
+                    avro_schema(&outline.avro_files())?
+                }
                 InputFormat::Avro => avro_schema(&self.inputs)?,
                 _ => Schema::from_arrow(&parquet_fields(&self.inputs)?).into(),
             };
@@ -287,6 +295,10 @@ impl Source {
         samples: bool,
     ) -> Result<(Inferrer, bool), Error> {
         let (framer, selection) = (self.framer(lenient)?, Arc::new(selection.clone()));
+        if let Some(outline) = &self.outline {
+            let mut inferrer = Inferrer::new(selection);
+            return outline.teach(&mut inferrer).map(|()| (inferrer, true));
+        }
         let mut scan = self.scan(&framer, settings, 0);
         if samples {
             let size: u64 = self.inputs.iter().filter_map(Input::size).sum();

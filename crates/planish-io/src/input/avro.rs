@@ -12,7 +12,7 @@ use planish_schema::{Layout, Schema, Selection};
 use super::stored::{StoredRows, guarded, merged_fields};
 use super::{Input, Progress};
 use crate::Error;
-use crate::avro::container::{Block, Header};
+use crate::avro::container::{Block, Codec, Header};
 
 /// About how many stored bytes a thread takes at a time.
 const PART_BYTES: usize = 512 << 10;
@@ -65,6 +65,19 @@ pub fn avro_schema(inputs: &[Input]) -> Result<Arc<Schema>, Error> {
         return Ok(reader.layout.schema.clone());
     }
     Ok(Schema::from_arrow(&merged_fields(inputs, |input| Ok(open(input)?.layout.arrow()))?).into())
+}
+
+/// The schema of a file, as it is written there.
+pub fn avro_schema_text(input: &Input) -> Result<String, Error> {
+    Ok(describe(input, &mut BufReader::new(input.bytes()?))?.header.schema)
+}
+
+impl Input {
+    /// An Avro file with no records, whose schema is this text.
+    pub fn empty_avro(name: &str, schema: &str) -> Self {
+        let header = Header { schema: schema.to_owned(), codec: Codec::Null, marker: [0; 16] };
+        Self::from_bytes(name, header.to_bytes())
+    }
 }
 
 /// Some blocks of one file.

@@ -5,6 +5,23 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use sirocco::Format;
 use sirocco::inflate::Reader;
 
+pub(super) enum Compression {
+    Gzip,
+    Zstd,
+}
+
+/// The compression of what starts with `magic`.
+pub(super) fn of(magic: &[u8]) -> Option<Compression> {
+    match magic {
+        [0x1f, 0x8b, ..] => Some(Compression::Gzip),
+        // The second is a skippable frame, which parallel compressors write first.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            Some(Compression::Zstd)
+        }
+        _ => None,
+    }
+}
+
 /// The plain bytes of `stored`. Its first bytes tell its compression, whatever it is called.
 pub(super) fn decompress<'a>(
     mut stored: impl Read + Send + 'a,
@@ -13,13 +30,12 @@ pub(super) fn decompress<'a>(
     stored.by_ref().take(4).read_to_end(&mut magic)?;
     let stored = Cursor::new(magic.clone()).chain(stored);
     let buffered = |stored| BufReader::with_capacity(256 << 10, stored);
-    Ok(match magic[..] {
-        [0x1f, 0x8b, ..] => Box::new(Named("gzip", Members::new(buffered(stored)))),
-        // The second is a skippable frame, which parallel compressors write first.
-        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+    Ok(match of(&magic) {
+        Some(Compression::Gzip) => Box::new(Named("gzip", Members::new(buffered(stored)))),
+        Some(Compression::Zstd) => {
             Box::new(Named("zstd", zstd::Decoder::with_buffer(buffered(stored))?))
         }
-        _ => Box::new(stored),
+        None => Box::new(stored),
     })
 }
 

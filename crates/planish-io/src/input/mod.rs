@@ -4,6 +4,7 @@ mod avro;
 mod compression;
 mod locate;
 mod parquet;
+mod slice;
 mod spool;
 mod stored;
 mod table;
@@ -15,12 +16,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-pub use avro::{Blocks, avro_blocks, avro_schema};
+pub use avro::{Blocks, avro_blocks, avro_schema, avro_schema_text};
 use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub(crate) use locate::is_bookkeeping;
 pub use locate::locate;
 pub use parquet::{RowGroup, parquet_fields, row_groups};
+pub use slice::Marks;
+use slice::Slice;
 use spool::Spool;
 pub use stored::StoredRows;
 pub use table::TablePart;
@@ -43,6 +46,7 @@ enum Place {
     Stdin,
     Path(PathBuf),
     Remote(Object),
+    Slice(Box<Slice>),
     Memory(Bytes),
     /// A copy of a pipe, in a file that has no name.
     Spooled(Spool),
@@ -187,6 +191,7 @@ impl Input {
     pub(crate) fn is(&self, other: &same_file::Handle) -> bool {
         let handle = match &self.place {
             Place::Stdin => same_file::Handle::stdin(),
+            Place::Slice(slice) => return slice.file.is(other),
             // Opening a pipe would wait for its writer.
             Place::Path(path) if self.size.is_some() => same_file::Handle::from_path(path),
             _ => return false,
@@ -210,6 +215,7 @@ impl Input {
     fn stored_bytes<'a>(&self, progress: &'a Progress) -> io::Result<impl Read + Send + use<'a>> {
         let inner: Box<dyn Read + Send> = match &self.place {
             Place::Stdin => Box::new(io::stdin()),
+            Place::Slice(slice) => slice.open()?,
             Place::Generated(generator) => generator.start(),
             _ => self.seekable()?,
         };
@@ -218,12 +224,16 @@ impl Input {
 
     /// Opens it as it is stored. It must be no pipe.
     pub fn bytes(&self) -> Result<impl Read + use<>, Error> {
-        self.seekable().map_err(|error| self.error(error))
+        let bytes = match &self.place {
+            Place::Slice(slice) => slice.open(),
+            _ => self.seekable().map(|file| file as _),
+        };
+        bytes.map_err(|error| self.error(error))
     }
 
     fn seekable(&self) -> io::Result<Box<dyn Seekable>> {
         Ok(match &self.place {
-            Place::Stdin | Place::Generated(_) | Place::Stream(_) => {
+            Place::Stdin | Place::Slice(_) | Place::Generated(_) | Place::Stream(_) => {
                 return Err(io::ErrorKind::NotSeekable.into());
             }
             Place::Path(path) => Box::new(File::open(path)?),

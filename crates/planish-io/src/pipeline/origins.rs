@@ -126,14 +126,17 @@ impl Text<'_> {
         };
         let place = place.after(&buffer[from..fault.at]);
         self.counted.set(Some((index, fault.at, place)));
+        let input = &self.inputs[piece.input];
         Reject {
-            input: self.inputs[piece.input].name().to_owned(),
+            input: input.name().to_owned(),
             record: piece.place.records + fault.span.ordinal - piece.first_ordinal + 1,
             position: (!self.is_binary).then(|| Position {
                 line: place.newlines + 1,
                 column: place.offset - place.line_start + 1,
             }),
-            offset: Some(piece.place.offset + (fault.span.start - piece.start) as u64),
+            offset: Some(
+                input.start() + piece.place.offset + (fault.span.start - piece.start) as u64,
+            ),
             message: None,
             cause: fault.cause.clone(),
             bytes: buffer[fault.span.range()].to_vec(),

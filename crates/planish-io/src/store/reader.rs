@@ -15,6 +15,8 @@ const GLANCE_BYTES: u64 = 256 << 10;
 pub(crate) struct Reader {
     object: Object,
     position: u64,
+    /// Nothing from here on is asked for.
+    end: u64,
     /// The last reply: each of its pieces, after the position at which that ends.
     held: Vec<(u64, Bytes)>,
     /// The requests for what follows, with no gaps between them.
@@ -24,7 +26,13 @@ pub(crate) struct Reader {
 impl Reader {
     pub fn new(object: Object) -> Self {
         let ahead = object.fetch_early().map(|whole| (0..object.size(), whole));
-        Self { object, position: 0, held: Vec::new(), ahead: ahead.into_iter().collect() }
+        Self { ahead: ahead.into_iter().collect(), ..Self::up_to(object, u64::MAX) }
+    }
+
+    /// For a range of it.
+    pub fn up_to(object: Object, end: u64) -> Self {
+        let end = end.min(object.size());
+        Self { object, position: 0, end, held: Vec::new(), ahead: VecDeque::new() }
     }
 
     /// What has come of the bytes from the position on.
@@ -35,7 +43,7 @@ impl Reader {
     }
 
     fn ask(&mut self, start: u64, bytes: u64) {
-        let range = start..self.object.size().min(start + bytes);
+        let range = start..self.end.min(start + bytes);
         self.ahead.push_back((range.clone(), self.object.fetch(range)));
     }
 
@@ -50,7 +58,7 @@ impl Reader {
         while is_in_order
             && self.ahead.len() <= REQUESTS_AHEAD
             && let Some((last, _)) = self.ahead.back()
-            && last.end < self.object.size()
+            && last.end < self.end
         {
             self.ask(last.end, REQUEST_BYTES);
         }
@@ -66,7 +74,7 @@ impl Reader {
 
 impl Read for Reader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.position >= self.object.size() {
+        if self.position >= self.end {
             return Ok(0);
         }
         if self.at_hand().is_none() {

@@ -5,6 +5,7 @@
 //! then reads one segment at a time out of the stream's [`Inbox`], as it would a file.
 
 mod avro;
+mod column;
 mod envelope;
 mod gather;
 mod inbox;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use avro::{AvroMessages, Writers};
+pub use column::Messages;
 pub use envelope::{Envelope, Part};
 pub use gather::{Cut, Gatherer, Segment};
 pub use inbox::Inbox;

@@ -27,17 +27,18 @@ impl<'a> Mail<'a> {
 
     pub(crate) fn reject(&self, fault: &Fault) -> Reject {
         let (message, before) = self.message(fault.span.ordinal);
-        let place = MessagePlace {
-            partition: self.partitions[message.partition as usize].clone(),
+        // A column of messages has no partitions.
+        let place = self.partitions.get(message.partition as usize).map(|partition| MessagePlace {
+            partition: partition.clone(),
             sequence: String::from_utf8_lossy(message.sequence).into_owned(),
             offset: message.offset,
-        };
+        });
         Reject {
             input: self.input.name().to_owned(),
-            record: before + 1,
+            record: 1 + if place.is_some() { before } else { message.offset as u64 },
             position: None,
             offset: None,
-            message: Some(place.into()),
+            message: place.map(Box::new),
             cause: fault.cause.clone(),
             bytes: self.block[fault.span.range()].to_vec(),
         }

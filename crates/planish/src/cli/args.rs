@@ -264,7 +264,8 @@ fn memory(text: &str) -> Result<usize, String> {
         .ok_or_else(|| "expected at least 1MB".to_owned())
 }
 
-fn size(text: &str) -> Result<usize, String> {
+/// Reads a size as the options do: `512MiB`, or a number of bytes.
+pub fn size(text: &str) -> Result<usize, String> {
     let bytes = parse_size::parse_size(text).map_err(|_| "expected a size, such as 512MiB")?;
     Ok(bytes.try_into().unwrap_or(usize::MAX))
 }

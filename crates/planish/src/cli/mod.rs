@@ -18,7 +18,9 @@ use planish_stream::is_stream;
 use crate::job::{Target, locate};
 use crate::schemas::hive_ddl;
 use crate::{Error, Format, SchemaForm, Summary, Task, is_schema_file};
+pub use args::size;
 use args::{Cli, Command, Reading, Writing};
+pub use streams::duration;
 
 /// Runs the command whose words are `args`, the first being its name. Returns the exit status.
 ///

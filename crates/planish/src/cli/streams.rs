@@ -70,7 +70,8 @@ pub struct Tables {
     overwrite: bool,
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
+/// Reads a time as the options do: `2m`, or a number of seconds.
+pub fn duration(text: &str) -> Result<Duration, String> {
     let seconds = || Duration::try_from_secs_f64(text.parse().ok()?).ok();
     let time = humantime::parse_duration(text).ok().or_else(seconds);
     time.filter(|time| !time.is_zero())

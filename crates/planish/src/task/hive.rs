@@ -18,7 +18,8 @@ pub(crate) fn is_hive_script(path: &Path) -> bool {
 }
 
 impl Task {
-    pub(super) fn is_hive(&self) -> bool {
+    /// Whether it is HiveQL, which may change tables besides giving rows.
+    pub fn is_hive(&self) -> bool {
         match self.mode {
             Mode::Run => self.definition.as_deref().is_some_and(is_hive_script),
             Mode::Sql(_) => self.dialect == Dialect::Hive,

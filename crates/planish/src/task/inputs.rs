@@ -4,13 +4,19 @@ use std::path::{Path, PathBuf};
 
 use planish_engine::InputFormat;
 use planish_io::Input;
+use planish_io::stream::Messages;
 
 use crate::Error;
 
+/// Something for a task to read.
 #[derive(Clone, Debug)]
-pub(super) enum Origin {
+pub enum Origin {
+    /// What [`Task::input`](super::Task::input) takes.
     Pattern(PathBuf),
+    /// An input that need not be looked for.
     Held(Input),
+    /// Messages, each of which is read apart from the others.
+    Messages(Messages),
 }
 
 /// The extension of `path` in lower case, with `skip` others after it.

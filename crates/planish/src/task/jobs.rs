@@ -80,8 +80,11 @@ impl Task {
     }
 
     pub(super) fn rejects_output(&self) -> Result<Option<Output>, Error> {
-        let output =
-            |target| Output { target, format: Format::Ndjson, options: Options::default() };
+        let output = |target| Output {
+            target,
+            format: Format::Ndjson,
+            options: Options { skip_empty: self.spares_rejects, ..Options::default() },
+        };
         self.rejects.as_deref().map(|name| Target::parse(name).map(output)).transpose()
     }
 
@@ -111,7 +114,12 @@ impl Task {
         if self.origins.is_empty() {
             return Err(Error::usage("the task has no input"));
         }
-        self.described(self.inputs(&self.origins)?)
+        let mut table = self.described(self.inputs(&self.origins)?)?;
+        if let Some(split) = &self.split {
+            table.source.inputs = split.slices(&table.source)?;
+        }
+        table.source.outline = self.outline.clone();
+        Ok(table)
     }
 
     /// `inputs` under all that the task says of reading.

@@ -3,6 +3,7 @@
 mod hive;
 mod inputs;
 mod jobs;
+mod split;
 mod streams;
 
 use std::collections::HashMap;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use planish_dialects::Definition;
 use planish_dialects::hive::Session;
-use planish_engine::{Job, Output, Settings, Source, Step, Tapped};
+use planish_engine::{Job, Outline, Output, Settings, Source, Step, Tapped};
 use planish_io::{Input, Options, Target, read_text};
 use planish_schema::limits::DEFAULT_MAX_RECORD_SIZE;
 use planish_sql::Dialect;
@@ -23,9 +24,10 @@ use crate::{
     Batches, Collected, Error, Format, Inferred, InputFormat, Progress, Rules, Schema, Summary,
 };
 pub(crate) use hive::is_hive_script;
-use inputs::Origin;
+pub use inputs::Origin;
 pub(crate) use inputs::extension;
 use jobs::Table;
+pub use split::Split;
 pub use streams::{Secret, Streaming};
 
 /// Starts a task that gives one column for each leaf, named by its dotted path.
@@ -77,6 +79,9 @@ enum Mode {
 pub struct Task {
     mode: Mode,
     origins: Vec<Origin>,
+    /// The parts of `origins` that are read, unless all are.
+    split: Option<Split>,
+    outline: Option<Arc<Outline>>,
     tables: Vec<(String, Origin)>,
     /// Whether the format, the schema and the records' path hold for `tables` too.
     describes_tables: bool,
@@ -95,6 +100,7 @@ pub struct Task {
     explode: Vec<String>,
     fields: Vec<(String, String)>,
     rejects: Option<PathBuf>,
+    spares_rejects: bool,
     options: Options,
     streaming: Streaming,
     partition_by: Vec<String>,
@@ -108,6 +114,8 @@ impl Task {
         Self {
             mode,
             origins: Vec::new(),
+            split: None,
+            outline: None,
             tables: Vec::new(),
             describes_tables: false,
             known_tables: None,
@@ -123,6 +131,7 @@ impl Task {
             explode: Vec::new(),
             fields: Vec::new(),
             rejects: None,
+            spares_rejects: false,
             options: Options::default(),
             streaming: Streaming::default(),
             partition_by: Vec::new(),
@@ -140,18 +149,18 @@ impl Task {
 
     /// Adds an input that is in memory, called `name` in messages.
     pub fn bytes(self, name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
-        self.held_input(Input::from_bytes(name, bytes.into()))
+        self.origin(Origin::Held(Input::from_bytes(name, bytes.into())))
     }
 
-    /// Adds an input that need not be looked for.
-    pub fn held_input(mut self, input: Input) -> Self {
-        self.origins.push(Origin::Held(input));
+    /// Adds an input of any kind.
+    pub fn origin(mut self, origin: Origin) -> Self {
+        self.origins.push(origin);
         self
     }
 
     /// Adds such an input to the table `name`. For [`sql`] and Hive scripts only.
-    pub fn held_table(mut self, name: impl Into<String>, input: Input) -> Self {
-        self.tables.push((name.into(), Origin::Held(input)));
+    pub fn table_origin(mut self, name: impl Into<String>, origin: Origin) -> Self {
+        self.tables.push((name.into(), origin));
         self
     }
 
@@ -235,6 +244,11 @@ impl Task {
     /// Writes bad records to this NDJSON file and goes on, where the first would stop the task.
     pub fn rejects(self, path: impl Into<PathBuf>) -> Self {
         Self { rejects: Some(path.into()), ..self }
+    }
+
+    /// Makes the rejects file only if there is a bad record.
+    pub fn sparing_rejects(self) -> Self {
+        Self { spares_rejects: true, ..self }
     }
 
     /// Leaves text in CSV as it is, even where a spreadsheet would run it as a formula.

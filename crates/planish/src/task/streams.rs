@@ -119,6 +119,7 @@ impl Task {
                     inputs.extend(planish_stream::locate(pattern, &reading, envelope)?)
                 }
                 Origin::Held(input) => inputs.push(input.clone()),
+                Origin::Messages(messages) => inputs.push(messages.input(reading.clone())),
             }
         }
         Ok(inputs)

@@ -1,0 +1,68 @@
+"""From what a caller gives as a source to the engine's inputs."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+from planish._engine import Input
+
+if TYPE_CHECKING:
+    from planish._types import File, Source
+
+READ_SIZE = 1 << 20
+
+
+def inputs(source: Source) -> list[Input]:
+    """Whatever can be read only once is read now, so that the rows can be asked for later, and again."""
+    if not isinstance(source, Iterable) or _is_one(source):
+        source = [source]
+    found: list[Input] = []
+    for are_records, items in groupby(source, lambda item: isinstance(item, Mapping)):
+        found += [Input.copy("<records>", map(_line, items))] if are_records else map(_input, items)
+    return found
+
+
+def _is_one(source: object) -> bool:
+    is_file = hasattr(source, "read")
+    return isinstance(source, str | bytes | bytearray | memoryview | Mapping) or is_file or _is_arrow(source)
+
+
+def _is_arrow(item: object) -> bool:
+    return hasattr(item, "__arrow_c_array__") or hasattr(item, "__arrow_c_stream__")
+
+
+def _input(item: Any) -> Input:
+    if isinstance(item, Input):
+        return item
+    if isinstance(item, str | os.PathLike):
+        return _named(os.fsdecode(item))
+    if isinstance(item, bytes | bytearray | memoryview):
+        return Input.bytes(bytes(item))
+    if _is_arrow(item):
+        return Input.messages(item)
+    if hasattr(item, "read"):
+        name = getattr(item, "name", None)
+        return Input.copy(name if name and isinstance(name, str) else "<file>", _pieces(item))
+    raise TypeError(f"a source is a path, a URL, bytes, a file, a dict or an Arrow column, not {type(item).__name__}")
+
+
+def _named(name: str) -> Input:
+    if name == "-":
+        return _input(sys.stdin.buffer)
+    if name.lstrip().startswith(('{"', "{\n", "{ ", "[{", "[\n", "[ ")):
+        raise TypeError("a str is a path or a URL; give JSON text as bytes, with .encode()")
+    return Input.pattern(name)
+
+
+def _pieces(file: File) -> Iterator[bytes]:
+    while piece := file.read(READ_SIZE):
+        yield piece.encode() if isinstance(piece, str) else bytes(piece)
+
+
+def _line(record: Any) -> bytes:
+    return json.dumps(dict(record)).encode() + b"\n"
