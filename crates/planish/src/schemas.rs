@@ -61,7 +61,7 @@ impl SchemaForm {
         Ok(match self {
             Self::Tree => schema.to_string(),
             Self::Avro => avro::print(schema),
-            Self::Hive => hive_ddl(schema, None)?,
+            Self::Hive => hive_ddl(schema, None)?.text,
             Self::Spl => spl::print(schema).map_err(Error::usage)?,
             Self::Thrift => planish_schema::thrift::to_idl(schema).map_err(Error::usage)?,
         })
@@ -84,7 +84,7 @@ pub(crate) fn hive_table(path: &Path, name: Option<&str>) -> Result<hive::Table,
 
 /// The statement that registers Parquet files of `schema`. If `input` is such a file, or a folder of
 /// them, the table has that folder and its partitions.
-pub(crate) fn hive_ddl(schema: &Schema, input: Option<&Path>) -> Result<String, Error> {
+pub(crate) fn hive_ddl(schema: &Schema, input: Option<&Path>) -> Result<hive::Ddl, Error> {
     let stem = input.and_then(Path::file_name).map(|name| name.to_string_lossy());
     let own = schema[schema.root].name.as_deref().and_then(|name| name.rsplit('.').next());
     let name = own.or(stem.as_deref().and_then(|stem| stem.split('.').next())).unwrap_or_default();
@@ -112,7 +112,7 @@ fn parquet_folder(input: &Path) -> Result<Option<(String, PathBuf)>, Error> {
     else {
         return Ok(None);
     };
-    if !target.join("_delta_log").files()?.is_empty() {
+    if below != "" && !target.join("_delta_log").files()?.is_empty() {
         return Err(Error::usage(format!(
             "{name} is a Delta table, which Hive cannot read as plain Parquet"
         )));

@@ -9,7 +9,7 @@ mod tokens;
 mod types;
 
 pub use delimiters::Delimiters;
-pub use print::{to_ddl, type_name};
+pub use print::{Ddl, to_ddl, type_name};
 pub use script::{Script, Variables, is_complete};
 pub use table::{Format, Table};
 pub use tokens::{Cursor, Fault, Kind, Token, tokens};

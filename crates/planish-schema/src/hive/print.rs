@@ -10,6 +10,15 @@ use crate::{
     Column, ColumnKind, Layout, Members, Scalar, Schema, SchemaError, Selection, Type, Unit,
 };
 
+/// The statement that registers some Parquet files.
+#[derive(Clone, Debug)]
+pub struct Ddl {
+    /// The statement.
+    pub text: String,
+    /// What keeps some versions of Hive from reading the files.
+    pub notices: Vec<String>,
+}
+
 /// Writes the `CREATE EXTERNAL TABLE` for the Parquet files that hold rows of `schema`, and lie
 /// in a level of folders for each of `partitions`.
 ///
@@ -20,9 +29,8 @@ pub fn to_ddl(
     name: &str,
     location: Option<&str>,
     partitions: &[&str],
-) -> Result<String, SchemaError> {
-    let (layout, mut printer) =
-        (Layout::new(schema, &Selection::All)?, Printer { has_renamed: false });
+) -> Result<Ddl, SchemaError> {
+    let (layout, mut printer) = (Layout::new(schema, &Selection::All)?, Printer::default());
     if layout.root.columns.is_empty() {
         let cause = "Hive needs at least one column".to_owned();
         return Err(SchemaError::Invalid { place: name.to_owned(), cause });
@@ -54,7 +62,7 @@ pub fn to_ddl(
         printer.has_renamed.then_some("\nTBLPROPERTIES ('parquet.column.index.access'='true')"),
     );
     ddl.extend((!partitions.is_empty()).then(|| format!(";\nMSCK REPAIR TABLE `{name}`")));
-    Ok(ddl + ";\n")
+    Ok(Ddl { text: ddl + ";\n", notices: printer.notices() })
 }
 
 /// An Arrow type, as `DESCRIBE` spells it.
@@ -100,11 +108,25 @@ fn string(text: &str) -> String {
     format!("'{}'", text.chars().map(spell).collect::<String>())
 }
 
+#[derive(Default)]
 struct Printer {
     has_renamed: bool,
+    /// The first name that Hive's reader cannot parse, and the first column in a newer encoding.
+    unreadable: Option<String>,
+    too_new: Option<String>,
 }
 
 impl Printer {
+    fn notices(self) -> Vec<String> {
+        let unreadable = self.unreadable.map(|name| {
+            format!("Hive's Parquet reader fails on a space or any of ,;=(){{}} in a name, as in `{name}`; rename it with --field or SQL")
+        });
+        let too_new = self.too_new.map(|name| {
+            format!("`{name}` needs Hive 4: Hive 2 reads no timestamp or decimal that Parquet stores as an integer; cast it to a string for that")
+        });
+        unreadable.into_iter().chain(too_new).collect()
+    }
+
     /// What `spell` makes of each column, given its name and type in Hive.
     fn members(
         &mut self,
@@ -117,6 +139,9 @@ impl Printer {
             let plain = own.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             let name = names.fresh(if plain.is_empty() { "_" } else { &plain });
             self.has_renamed |= name != own;
+            if own.contains(|c: char| c.is_ascii_whitespace() || ",;=(){}".contains(c)) {
+                self.unreadable.get_or_insert_with(|| column.field.name().clone());
+            }
             spell(&name, &self.ty(column), column)
         };
         members.columns.iter().map(member).collect()
@@ -125,7 +150,15 @@ impl Printer {
     /// Every name is quoted, since any may be a reserved word.
     fn ty(&mut self, column: &Column) -> String {
         match &column.kind {
-            ColumnKind::Scalar(scalar) => scalar_name(scalar),
+            ColumnKind::Scalar(scalar) => {
+                if matches!(
+                    scalar,
+                    Scalar::Timestamp { .. } | Scalar::Decimal { precision: ..=18, .. }
+                ) {
+                    self.too_new.get_or_insert_with(|| column.field.name().clone());
+                }
+                scalar_name(scalar)
+            }
             ColumnKind::Dynamic(_) => "string".to_owned(),
             ColumnKind::List(element) => format!("array<{}>", self.ty(element)),
             ColumnKind::Map(value) => format!("map<string,{}>", self.ty(value)),

@@ -161,16 +161,20 @@ fn print_schema(cli: &Cli, task: &Task) -> Result<Vec<String>, Error> {
     for pattern in reading.inputs.iter().filter(|input| !is_stream(input)).chain(&reading.schema) {
         target.check_apart(&locate(pattern)?, &Vec::from_iter(&rejects))?;
     }
-    let (schema, notices) = match schema_file(&cli.command) {
+    let (schema, mut notices) = match schema_file(&cli.command) {
         Some(file) => (crate::read_schema(file, reading.type_name.as_deref())?.into(), Vec::new()),
         None => {
             let inferred = watch(cli, task, false, || task.infer())?;
             (inferred.schema, inferred.notices)
         }
     };
-    let text = match (form, &reading.inputs[..]) {
-        (SchemaForm::Hive, [only]) => hive_ddl(&schema, Some(only))?,
-        _ => form.print(&schema)?,
+    let text = if *form == SchemaForm::Hive {
+        let only = reading.inputs.first().filter(|_| reading.inputs.len() == 1);
+        let ddl = hive_ddl(&schema, only.map(|input| &**input))?;
+        notices.extend(ddl.notices);
+        ddl.text
+    } else {
+        form.print(&schema)?
     };
     print(&target, &text).map(|()| notes(&notices).collect())
 }

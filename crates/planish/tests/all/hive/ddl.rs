@@ -71,3 +71,15 @@ fn the_printed_table_reads_flattened_parquet() {
         json!([{"a_b": 1, "a_b_2": 2, "a_b_3": 3, "it_s___x_": [{"x_y": true}], "day": "1"}])
     );
 }
+
+#[test]
+fn one_file_is_registered_by_its_folder_with_what_hive_cannot_read() {
+    let folder = Folder::new().with("d/_x", "");
+    folder.sql("--dialect hive -o d/Sales.parquet", "SELECT 1.5 AS price, 1 AS `a b`").text();
+    let ran = folder.run("schema d/Sales.parquet --as hive");
+    let text = ran.says("`price` needs Hive 4").says("as in `a b`").text();
+    assert!(
+        text.starts_with("CREATE EXTERNAL TABLE `sales`") && text.contains("/d'\nTBLPROPERTIES"),
+        "{text}"
+    );
+}
