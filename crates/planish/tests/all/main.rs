@@ -16,6 +16,7 @@ mod json_functions;
 mod json_path;
 mod limits;
 mod manual;
+mod messages;
 mod outputs;
 mod parquet;
 mod properties;
