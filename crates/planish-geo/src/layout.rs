@@ -74,7 +74,8 @@ impl Geometry {
             let at = Coord { x: record.ordinate()?, y: record.ordinate()? };
             let z = if axes.z { Some(record.ordinate()?) } else { None };
             let m = if axes.m { Some(record.ordinate()?) } else { None };
-            return Self::point(at, z, m);
+            // The WKB of a polygon with one ring starts as a point does.
+            return Self::point(at, z, m).filter(|_| record.0.is_empty());
         }
 
         record.take::<32>()?;

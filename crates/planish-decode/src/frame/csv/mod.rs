@@ -114,6 +114,9 @@ pub(super) fn read(
             }
             continue;
         }
+        if rows.is_hive() && rows.cells.len() == 1 && header.names.len() > 1 && end > start {
+            findings.note("some lines lack the delimiter, so all but their first column are NULL");
+        }
         let span = Span { start, end, ordinal: findings.count };
         findings.count += 1;
         let verdict = match flaw {

@@ -43,6 +43,26 @@ fn expressions_have_the_values_that_hive_gives_them() {
 }
 
 #[test]
+fn doubles_and_decimals_round_as_their_digits_do() {
+    // Multiples of a large prime, with ties among them, as millionths.
+    let all: Vec<i64> = (-2000..2000_i64)
+        .map(|n| n * 982_451_653 % 10_i64.pow(3 + n.rem_euclid(9) as u32) / 50 * 50)
+        .collect();
+    let folder = input(all.iter().map(|n| format!("{{\"x\": \"{n}e-6\"}}\n")).collect::<String>());
+    for places in [0, 2, 4] {
+        let unit = 10_i64.pow(6 - places);
+        let rounded = all
+            .iter()
+            .map(|n| ((n + n.signum() * unit / 2) / unit) as f64 / 10_f64.powi(places as i32));
+        let query = format!(
+            "SELECT round(x, {places}) a, double(round(CAST(x AS decimal(20,6)), {places})) b FROM flowfile"
+        );
+        let (ran, want) = (folder.sql("in.json --dialect hive", &query), Value::from_iter(rounded));
+        assert_eq!([ran.column("a"), ran.column("b")], [want.clone(), want]);
+    }
+}
+
+#[test]
 fn no_integer_wraps() {
     let ran = hive(
         "SELECT 2147483647 + 1, CAST(300 AS tinyint), CAST(1e10 AS int), CAST('false' AS boolean)",

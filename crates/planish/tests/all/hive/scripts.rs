@@ -109,6 +109,7 @@ fn delimited_text() {
         read("a string, b int", &escaped, "x\\,y\\\\,+07\r\nNA,NA\r\n\r\n").cells(),
         [r"x,y\|7", "null|null", "|null"]
     );
+    read("a string, b int", COMMAS, "x;1\n").says("some lines lack the delimiter");
     let quoted = "ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.OpenCSVSerde' WITH SERDEPROPERTIES ('separatorChar' = '\\;')";
     assert_eq!(
         read("a string, b int", quoted, "\"x;\"\"y\";007\n").rows(),

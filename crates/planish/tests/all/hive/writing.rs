@@ -159,6 +159,25 @@ fn rows_that_have_no_folder_are_shown_or_mentioned() {
         .fails(2, "line 2: out.csv would get rows with different columns");
 }
 
+#[test]
+fn a_stored_geometry_keeps_its_system_and_wkb_is_not_taken_for_one() {
+    let shape = "ST_GeomFromText('polygon ((0 0, 2 0, 2 2, 0 0))', 4326)";
+    for format in [
+        "",
+        "STORED AS PARQUET",
+        "ROW FORMAT SERDE 'EsriJsonSerDe'",
+        "ROW FORMAT SERDE 'GeoJsonSerDe'",
+    ] {
+        let script = format!(
+            "CREATE TABLE t (g binary) {format}; INSERT INTO t SELECT {shape}; SELECT ST_Area(g), ST_SRID(g) FROM t"
+        );
+        assert_eq!(Folder::new().hive("", &script).cells(), ["2.0|4326"], "{format}");
+    }
+    Folder::new()
+        .hive("", &format!("SELECT ST_Area(ST_AsBinary({shape}))"))
+        .fails(1, "no geometry");
+}
+
 fn check_tables_in(store: &Store) {
     let script = format!(
         "CREATE TABLE t (v int) PARTITIONED BY (k string) STORED AS PARQUET LOCATION '{}/warehouse/t';

@@ -3,8 +3,8 @@
 use std::net::TcpStream;
 use std::process::Command;
 
-use super::server::{Server, free_ports};
 use super::installed;
+use super::server::{Server, free_ports};
 
 pub struct Kinesis {
     _server: Server,
@@ -17,7 +17,10 @@ impl Kinesis {
         let package = installed("kinesis")?.join("node_modules/kinesis-local");
         let [port, tls_port] = free_ports();
         let mut command = Command::new("node");
-        command.args(["--eval", include_str!("kinesis.js")]).current_dir(package).env("SHARD_LIMIT", "1000");
+        command
+            .args(["--eval", include_str!("kinesis.js")])
+            .current_dir(package)
+            .env("SHARD_LIMIT", "1000");
         command.env("KINESIS_MOCK_PLAIN_PORT", port.to_string());
         command.env("KINESIS_MOCK_TLS_PORT", tls_port.to_string());
         for change in ["CREATE_STREAM", "DELETE_STREAM", "SPLIT_SHARD", "MERGE_SHARDS"] {
