@@ -1,4 +1,4 @@
-//! Druid's specs and NiFi's flows on streams and tables.
+//! Druid's specs, NiFi's flows and SPL on streams and tables.
 
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::BaseRecord;
@@ -167,4 +167,20 @@ fn a_flow_goes_from_a_topic_to_a_topic_and_to_files() {
         Vec::from_iter((0..20).step_by(2))
     );
     folder.run("run flow.json -o rows.json").fails(2, "add --until-end");
+}
+
+#[test]
+fn spl_takes_each_message_for_a_tuple() {
+    let program = r#"stream<Json> In = FileSource() { param file : "in.json"; format : line; }
+        stream<uint8 id> Out = JSONToTuple(In) { param ignoreParsingError : true; }"#;
+    let (broker, folder) = (Broker::new(1), Folder::new().with("job.spl", program));
+    broker.send(["{}", "{\n  \"id\": \"1\"\n}", "{\"id\": 256}", "{\"id\": 2}"]);
+    let topic = broker.url("t");
+    folder
+        .run(&format!("run job.spl --input {topic} --until-end -o ran --to delta"))
+        .says("1 rejected");
+    assert_eq!(ids(&folder, "ran"), upto(3));
+    let converted =
+        folder.run(&format!("convert {topic} --schema job.spl --until-end --rejects bad"));
+    assert_eq!(converted.column("id"), json!([0, 1, 2]));
 }
