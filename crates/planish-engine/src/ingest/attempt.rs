@@ -36,8 +36,12 @@ impl Ingestion<'_> {
             kept => kept.clone(),
         };
         // Positions alone are no reason to make a table whose columns are not known.
-        let is_blank = in_table.is_some_and(|positions| positions.is_empty());
-        let waits_for_data = is_blank && self.pace.drift(&self.job) != Drift::None;
+        let has_columns = match &self.rounds {
+            Some(_) => in_table.is_some(),
+            None => self.job.drift() == Drift::None,
+        };
+        let waits_for_data = !has_columns && in_table.is_some_and(|positions| positions.is_empty());
+        let starts_empty = has_columns || self.pace.segments == Segments::Whole;
 
         let cut = self.pace.cut(self.job.settings.threads(), self.interval);
         let (monitor, keeps_keys) = (self.monitor, !self.inbox.envelope.is_empty());
@@ -60,6 +64,7 @@ impl Ingestion<'_> {
                 outputs: &mut outputs,
                 connection,
                 waits_for_data,
+                starts_empty,
                 pending: Pending::default(),
             };
             let followed = {
@@ -86,8 +91,8 @@ impl Ingestion<'_> {
         mut deadline: Option<Instant>,
         run: &mut Run,
     ) -> Result<Commit, Error> {
-        for (number, segment) in segments.into_iter().enumerate() {
-            self.take(segment, number == 0, run)?;
+        for segment in segments {
+            self.take(segment, run)?;
             let is_due = self.pace.segments == Segments::Rounds
                 || run.pending.is_urgent
                 || deadline.is_some_and(|deadline| Instant::now() >= deadline);
@@ -102,7 +107,7 @@ impl Ingestion<'_> {
         Ok(Commit::Done)
     }
 
-    fn take(&mut self, mut segment: Segment, is_first: bool, run: &mut Run) -> Result<(), Error> {
+    fn take(&mut self, mut segment: Segment, run: &mut Run) -> Result<(), Error> {
         let pending = &mut run.pending;
         pending.moved.append(&mut segment.moved);
         pending.bytes += segment.size;
@@ -112,9 +117,7 @@ impl Ingestion<'_> {
             pending.summary.add(Summary { records, filtered, ..Summary::default() });
             self.monitor.tell_once("tombstones give no row, and count as filtered".to_owned());
         }
-        // Even with no record, a declared type gives columns, and a whole stream its files.
-        let has_columns = self.pace.segments == Segments::Whole || self.job.drift() == Drift::None;
-        if segment.is_empty() && !(is_first && has_columns) {
+        if !std::mem::take(&mut run.starts_empty) && segment.is_empty() {
             return Ok(());
         }
         if let Some(rounds) =
@@ -179,6 +182,8 @@ struct Run<'r> {
     outputs: &'r mut Outputs,
     connection: &'r dyn Connection,
     waits_for_data: bool,
+    /// Whether the job is run even if the first segment has no message, for its columns and files.
+    starts_empty: bool,
     pending: Pending,
 }
 

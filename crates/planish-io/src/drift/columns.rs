@@ -44,11 +44,13 @@ pub(super) struct Namer {
     /// How many columns have been added, at any depth.
     pub added: usize,
     pub notices: Vec<String>,
+    /// The fields of the batch in hand. Each has the first right to its own name.
+    pub reserved: Fields,
 }
 
 impl Namer {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, added: 0, notices: Vec::new() }
+        Self { limits, added: 0, notices: Vec::new(), reserved: Fields::empty() }
     }
 
     pub fn note_depth(&mut self, source: &str) {
@@ -142,6 +144,7 @@ impl Columns {
             None => source.replace(forbidden, "_"),
         };
         let is_taken = |name: &String| match forbidden {
+            _ if (name != source || first.is_some()) && namer.reserved.find(name).is_some() => true,
             [] => self.names.contains(name),
             _ => self.folded.contains(&name.to_lowercase()),
         };

@@ -104,6 +104,7 @@ impl Table {
     /// Returns `rows` with the table's columns, after adding those that they need.
     fn settle(&mut self, rows: &RecordBatch) -> Result<RecordBatch, Error> {
         let (added, mut filled) = (self.namer.added, Filled::default());
+        self.namer.reserved = rows.schema_ref().fields().clone();
         for (field, array) in rows.schema_ref().fields().iter().zip(rows.columns()) {
             self.place(field, array, &mut filled)?;
         }

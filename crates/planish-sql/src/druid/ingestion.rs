@@ -165,11 +165,14 @@ impl Parts {
 }
 
 impl Ingest {
+    fn is_stream(&self) -> bool {
+        self.survey.source.inputs.iter().any(|input| input.inbox().is_some())
+    }
+
     /// As [`Storage::kind`]. But a stream's lists stay lists, since a later one may be longer.
     fn kind(&self, storage: Storage, input: &Kind) -> Option<Kind> {
-        let is_stream = self.survey.source.inputs.iter().any(|input| input.inbox().is_some());
         let is_list = matches!((storage, input), (Storage::Text(_), Kind::List(_)));
-        storage.kind(input).or((is_stream && is_list).then(|| Kind::Text.list()))
+        storage.kind(input).or((self.is_stream() && is_list).then(|| Kind::Text.list()))
     }
 }
 
@@ -180,7 +183,11 @@ impl Query for Ingest {
 
     fn compile(&self, tables: &[SchemaRef], _: &[u64]) -> Result<Compiled, Error> {
         let scope = Scope::new(&self.spec, tables[0].fields());
-        let parts = self.spec.parts(&scope).map_err(Error::usage)?;
+        let mut parts = self.spec.parts(&scope).map_err(Error::usage)?;
+        // A stream's `auto` dimension waits for a value to take its type from.
+        parts.dimensions.retain(|(one, input)| {
+            !self.is_stream() || one.storage != Storage::Auto || input.kind != Kind::Null
+        });
         let open = parts
             .dimensions
             .iter()

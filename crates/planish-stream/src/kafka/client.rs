@@ -1,10 +1,12 @@
 //! The settings of a client, and what it reports by itself.
 
+use std::time::Duration;
+
 use parking_lot::Mutex;
 use planish_io::Error;
 use planish_io::stream::Settings;
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
-use rdkafka::consumer::ConsumerContext;
+use rdkafka::consumer::{BaseConsumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{ClientConfig, ClientContext};
 
@@ -71,6 +73,11 @@ impl ClientContext for Context {
 }
 
 impl ConsumerContext for Context {}
+
+/// Has the context told of all that has happened. With no time at all, only one event is served.
+pub(super) fn serve_events(consumer: &BaseConsumer<Context>) {
+    while consumer.poll(Duration::from_millis(1)).is_some() {}
+}
 
 /// A client of `brokers`. It belongs to no group unless `group` names one.
 pub(super) fn create<T: FromClientConfigAndContext<C>, C: ClientContext>(

@@ -88,7 +88,7 @@ impl<'a> Cluster<'a> {
 
     /// Whether the client has lost a broker since the last question.
     pub fn is_troubled(&self) -> bool {
-        while self.consumer.poll(Duration::ZERO).is_some() {}
+        client::serve_events(&self.consumer);
         let new = self.consumer.context().take_trouble();
         let is_new = new.is_some();
         if is_new {

@@ -47,8 +47,7 @@ impl Group {
                 list.add_partition_offset(&topic, number, Offset::Offset(next))?;
             }
         }
-        // Its events would otherwise pile up.
-        while self.0.poll(Duration::ZERO).is_some() {}
+        client::serve_events(&self.0);
         self.0.commit(&list, CommitMode::Sync)
     }
 }

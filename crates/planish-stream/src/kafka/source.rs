@@ -107,6 +107,13 @@ impl Connection for Source {
     }
 }
 
+/// Whether a batch that has failed its check is a transaction's marker, by its size, with no checksum
+/// at all. librdkafka's own broker writes them so. It takes one offset, and holds no data.
+fn is_unsigned_marker(error: &Fetched) -> bool {
+    let text = error.value().map(String::from_utf8_lossy);
+    text.is_some_and(|text| text.contains("(66 bytes) failed CRC32C check (original 0x0 "))
+}
+
 impl Reader<'_, '_> {
     /// Starts on those of `held` that are in the share.
     fn add(&mut self, held: &Held, stored: &Positions, feed: &mut Feed) -> Result<(), Error> {
@@ -169,14 +176,16 @@ impl Reader<'_, '_> {
             if self.out.is_due() {
                 self.end_segment()?;
             }
+            self.astray.dedup();
             while let Some(handle) = self.astray.pop() {
                 self.recover(handle, cluster, feed)?;
             }
-            if measured.elapsed() > Duration::from_millis(500) {
+            let is_due = measured.elapsed() > Duration::from_millis(200);
+            if is_due {
                 measured = Instant::now();
                 self.measure(feed);
             }
-            if cluster.is_troubled() || looked.elapsed() > cluster.refresh_interval {
+            if (is_due && cluster.is_troubled()) || looked.elapsed() > cluster.refresh_interval {
                 let is_unknown = |id: &Id| {
                     !until_end
                         && self.source.is_ours(id)
@@ -221,6 +230,11 @@ impl Reader<'_, '_> {
             }
             Some(Code::AutoOffsetReset | Code::OffsetOutOfRange | Code::LogTruncation) => {
                 self.astray.push(fetched.handle())
+            }
+            Some(Code::BadMessage) if is_unsigned_marker(fetched) => {
+                // The library fetches it again and again if nothing follows it.
+                self.astray.extend((offset < cursor.next).then(|| fetched.handle()));
+                cursor.next = cursor.next.max(offset + 1).min(cursor.end);
             }
             Some(code) if super::cluster::may_pass(code) => {}
             // The library would go on after the messages that it cannot read.

@@ -145,6 +145,8 @@ impl<'a> Lineage<'a> {
         {
             position.place = match (self.lose(&id, position.time)?, is_listed) {
                 (_, false) => Place::Finished,
+                // The service starts at the oldest record if that one is gone.
+                (Start::Earliest, _) if matches!(position.place, Place::After(_)) => position.place,
                 (Start::Earliest, _) => Place::Oldest,
                 (Start::Latest, _) => Place::AtTime,
             };

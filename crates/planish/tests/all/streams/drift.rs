@@ -80,11 +80,11 @@ fn records_in_lists_grow_and_drift_too() {
 #[test]
 fn no_two_fields_share_a_column() {
     let records = [
-        r#"{"a b": 1, "x": 1}"#,
+        r#"{"a b": 1, "x": 1, "a_b": 0}"#,
         r#"{"a_b": 2, "X": 2, "x__text": "own"}"#,
         r#"{"a b": 3, "x": "drift", "": 4}"#,
     ];
-    let wanted = json!([{"a_b": 1, "x": 1}, {"a_b_2": 2, "X_2": 2, "x__text": "own"}, {"a_b": 3, "x__text_2": "drift", "_": 4}]);
+    let wanted = json!([{"a_b_2": 1, "x": 1, "a_b": 0}, {"a_b": 2, "X_2": 2, "x__text": "own"}, {"a_b_2": 3, "x__text_2": "drift", "_": 4}]);
     assert_eq!(table("flatten", &records), wanted);
 }
 
