@@ -45,7 +45,14 @@ def main() -> None:
     for source in ["one.ndjson", "many"]:
         costs = []
         for place in places:
-            words: list[str | Path] = ["flatten", f"{place}/{source}", "--schema", task.avsc, "-o", f"{place}/out.parquet"]
+            words: list[str | Path] = [
+                "flatten",
+                f"{place}/{source}",
+                "--schema",
+                task.avsc,
+                "-o",
+                f"{place}/out.parquet",
+            ]
             costs.append(min(planish(args.planish, words) for _ in range(args.runs)))
         if len({run("convert", f"{place}/out.parquet") for place in places}) > 1:
             sys.exit(f"{source}: the two outputs differ")

@@ -19,12 +19,16 @@ READ_SIZE = 1 << 20
 
 def inputs(source: Source) -> list[Input]:
     """Whatever can be read only once is read now, so that the rows can be asked for later, and again."""
-    if not isinstance(source, Iterable) or _is_one(source):
-        source = [source]
-    found: list[Input] = []
-    for are_records, items in groupby(source, lambda item: isinstance(item, Mapping)):
-        found += [Input.copy("<records>", map(_line, items))] if are_records else map(_input, items)
-    return found
+    items: Iterable[Any] = source if isinstance(source, Iterable) and not _is_one(source) else [source]
+    return [own for are_records, run in groupby(items, _is_record) for own in _run(run, are_records)]
+
+
+def _run(items: Iterable[Any], are_records: bool) -> Iterable[Input]:
+    return [Input.copy("<records>", map(_line, items))] if are_records else map(_input, items)
+
+
+def _is_record(item: object) -> bool:
+    return isinstance(item, Mapping)
 
 
 def _is_one(source: object) -> bool:
