@@ -25,7 +25,7 @@ use crate::functions::field_of;
 
 #[derive(Debug)]
 pub(super) struct Call {
-    pub spec: &'static Spec,
+    spec: &'static Spec,
     name: String,
     signature: Signature,
     /// For each argument that is a constant geometry, that geometry.
@@ -56,6 +56,13 @@ impl Call {
     pub fn new(spec: &'static Spec) -> Self {
         let signature = Signature::variadic_any(Volatility::Immutable);
         Self { spec, name: spec.name.to_lowercase(), signature, constants: Vec::new() }
+    }
+
+    /// The function of the table that `expr` calls, if it does, and the arguments.
+    pub fn called_by(expr: &Expr) -> Option<(&'static Spec, &[Expr])> {
+        let Expr::ScalarFunction(call) = expr else { return None };
+        let own = (&**call.func.inner() as &dyn std::any::Any).downcast_ref::<Self>()?;
+        Some((own.spec, &call.args))
     }
 
     /// What is taken at each place, by the first of the function's forms that `fields` fit.

@@ -23,6 +23,9 @@ use crate::stages::{Stages, scanned_tables};
 /// A table of up to this many bytes is as good to index as a smaller one.
 const SMALL: u64 = 1 << 20;
 
+/// Points take about this many times more room in an index than shapes, for each byte of input.
+const POINT_WEIGHT: u64 = 8;
+
 /// Where in the whole plan a node stands.
 #[derive(Clone, Copy)]
 struct Place {
@@ -77,7 +80,10 @@ impl Planner<'_, '_> {
         place: Place,
     ) -> Result<LogicalPlan> {
         let mut sides = [&join.left, &join.right].map(|side| (**side).clone());
-        let [left, right] = [&sides[0], &sides[1]].map(|side| self.stages.size_of(side));
+        let [left, right] = [0, 1].map(|side| {
+let is_point = Call::called_by(&keys[side]).is_some_and(|(spec, _)| matches!(spec.body, Body::Point(_)));
+self.stages.size_of(&sides[side]).saturating_mul(if is_point { POINT_WEIGHT } else { 1 })
+});
         let indexes_left = match join.join_type {
             JoinType::Inner => left < right && (right > SMALL || !place.is_ordered),
             other => other == JoinType::Right,
@@ -198,13 +204,12 @@ fn predicate(expr: &Expr) -> Option<(&'static str, Relation, &[Expr; 2])> {
         }
         call => (call, None),
     };
-    let Expr::ScalarFunction(call) = call else { return None };
-    let spec = (&**call.func.inner() as &dyn std::any::Any).downcast_ref::<Call>()?.spec;
+    let (spec, arguments) = Call::called_by(call)?;
     let relation = match (spec.name, spec.body, limit) {
         (_, Body::Test(relation, true), None) => relation,
         ("ST_EnvIntersects", _, None) => Relation::BoxesMeet,
         ("ST_Distance", _, Some(most)) if most.is_finite() => Relation::Near(most),
         _ => return None,
     };
-    Some((spec.name, relation, call.args[..].try_into().ok()?))
+    Some((spec.name, relation, arguments.try_into().ok()?))
 }
