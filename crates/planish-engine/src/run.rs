@@ -118,8 +118,14 @@ impl Job {
                 )?);
                 continue;
             }
-            let (inferred, is_complete) =
-                source.learn(settings, self.is_lenient(node), selection, samples)?;
+            let lenient = self.is_lenient(node);
+            let (inferred, is_complete) = match source.format.features() {
+                // What a query reads is only known once it is compiled.
+                Some(dialect) if !self.has_query() => {
+                    (source.learn_features(dialect, settings, lenient, selection, true)?, true)
+                }
+                _ => source.learn(settings, lenient, selection, samples)?,
+            };
             let mut typing = inferred.typing();
             if !is_complete {
                 let rules = if self.has_query() { Rules::SAMPLED } else { Rules::INFERRED };

@@ -33,8 +33,9 @@ pub struct FeatureInferrer {
 }
 
 impl FeatureInferrer {
-    /// An inferrer that knows nothing yet.
-    pub fn new(selection: &Selection, dialect: Dialect) -> Self {
+    /// An inferrer that knows nothing yet. If `selection` `is_exact`, and not only the most that
+    /// may be read, a feature whose selected geometry is bad has no say.
+    pub fn new(selection: &Selection, is_exact: bool, dialect: Dialect) -> Self {
         let mut learnt = selection.clone();
         let [with_id, with_geometry] = OWN_NAMES.map(|name| {
             let is_read =
@@ -45,7 +46,7 @@ impl FeatureInferrer {
         Self {
             splitter: Splitter::new(dialect, with_id.then_some(ID)),
             attributes: Inferrer::new(Arc::new(learnt)),
-            with_geometry,
+            with_geometry: with_geometry && is_exact,
             declared: HashMap::new(),
             references: BTreeSet::new(),
             headings: HashMap::new(),

@@ -21,9 +21,10 @@ impl Source {
         settings: &Settings,
         lenient: bool,
         selection: &Selection,
+        is_exact: bool,
     ) -> Result<FeatureInferrer, Error> {
         let (framer, inferrer) =
-            (self.framer(lenient)?, || FeatureInferrer::new(selection, dialect));
+            (self.framer(lenient)?, || FeatureInferrer::new(selection, is_exact, dialect));
         if let Some(outline) = &self.outline {
             let mut inferrer = inferrer();
             return outline.teach_features(&mut inferrer).map(|()| inferrer);
@@ -43,8 +44,9 @@ impl Source {
         settings: &Settings,
         lenient: bool,
         selection: &Selection,
+        is_exact: bool,
     ) -> Result<Inferred, Error> {
-        let learnt = self.survey(dialect, settings, lenient, selection)?;
+        let learnt = self.survey(dialect, settings, lenient, selection, is_exact)?;
         let is_disputed = learnt.reference().is_none() && selection.member("geometry").is_some();
         let (schema, maps) = learnt.finish();
         let notices = map_notices(maps).chain(is_disputed.then(|| SEVERAL_SYSTEMS.to_owned()));
@@ -70,7 +72,7 @@ impl Source {
                 && keeps_reference
                 && selection.member(&field.name).is_some()
             {
-                let learnt = self.survey(dialect, settings, true, &Selection::nothing())?;
+                let learnt = self.survey(dialect, settings, true, &Selection::nothing(), true)?;
                 *reference = learnt.reference().unwrap_or_default();
             }
         }

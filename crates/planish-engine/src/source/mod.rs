@@ -277,7 +277,7 @@ impl Source {
             return Ok((Inferred { schema: writers.schema()?, notices: Vec::new() }, true));
         }
         if let Some(dialect) = self.format.features() {
-            return Ok((self.learn_features(dialect, settings, lenient, selection)?, true));
+            return Ok((self.learn_features(dialect, settings, lenient, selection, false)?, true));
         }
         if let (InputFormat::Thrift, Some(typing)) = (self.format, &self.typing) {
             return Ok((Inferred { schema: typing.schema.clone(), notices: Vec::new() }, true));

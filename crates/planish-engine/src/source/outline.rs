@@ -75,7 +75,7 @@ impl Job {
             let learnt = match source.format.features() {
                 Some(dialect) => {
                     let mut features =
-                        source.survey(dialect, &self.settings, lenient, selection)?;
+                        source.survey(dialect, &self.settings, lenient, selection, false)?;
                     outline.headings = features.headings();
                     features.attributes().save()
                 }

@@ -81,9 +81,14 @@ impl Planner<'_, '_> {
     ) -> Result<LogicalPlan> {
         let mut sides = [&join.left, &join.right].map(|side| (**side).clone());
         let [left, right] = [0, 1].map(|side| {
-let is_point = Call::called_by(&keys[side]).is_some_and(|(spec, _)| matches!(spec.body, Body::Point(_)));
-self.stages.size_of(&sides[side]).saturating_mul(if is_point { POINT_WEIGHT } else { 1 })
-});
+            let is_point = Call::called_by(&keys[side])
+                .is_some_and(|(spec, _)| matches!(spec.body, Body::Point(_)));
+            self.stages.size_of(&sides[side]).saturating_mul(if is_point {
+                POINT_WEIGHT
+            } else {
+                1
+            })
+        });
         let indexes_left = match join.join_type {
             JoinType::Inner => left < right && (right > SMALL || !place.is_ordered),
             other => other == JoinType::Right,
