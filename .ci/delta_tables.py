@@ -21,6 +21,7 @@ from typing import Any
 
 import boto3
 import pyarrow as pa
+import pyarrow.compute as pc
 from botocore.exceptions import BotoCoreError, ClientError
 from confluent_kafka import Producer
 from deltalake import DeltaTable, write_deltalake
@@ -58,8 +59,8 @@ def wait_until(is_met: Callable[[], object]) -> None:
     sys.exit("gave up waiting")
 
 
-def rows(table: str, key: str, **options: Any) -> list[dict[str, Any]]:
-    found = DeltaTable(table).to_pyarrow_table(**options).sort_by(key).to_pylist()
+def rows(table: str, key: str, test: Any = None) -> list[dict[str, Any]]:
+    found = DeltaTable(table).to_pyarrow_dataset().to_table(filter=test).sort_by(key).to_pylist()
     return [{name: value for name, value in row.items() if value is not None} for row in found]
 
 
@@ -90,7 +91,7 @@ def check_types() -> None:
         planish("convert", "in.json", "--schema", "s.avsc", "-o", table, "--to", "delta", *options)
         expect(table, rows(table, "id"), want)
         # A filter goes by the statistics.
-        expect(table, rows(table, "id", filters=[("at", ">=", times[1]), ("k", "=", "plain")]), want[1:])
+        expect(table, rows(table, "id", (pc.field("at") >= times[1]) & (pc.field("k") == "plain")), want[1:])
 
 
 def check_upkeep() -> None:

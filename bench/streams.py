@@ -82,7 +82,7 @@ def python_loop(brokers: str, topics: list[str], count: int, schema: pa.Schema, 
 
 def rows(table: Path) -> pa.Table:
     """In an order that does not depend on how the partitions were interleaved."""
-    found = DeltaTable(table).to_pyarrow_table()
+    found = DeltaTable(table).to_pyarrow_dataset().to_table()
     found = found.select(sorted(found.column_names))
     return found.sort_by([(field.name, "ascending") for field in found.schema if not pa.types.is_nested(field.type)])
 
