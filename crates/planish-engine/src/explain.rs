@@ -37,7 +37,8 @@ impl Job {
     /// no type is read to infer one.
     pub fn explain_plan(mut self) -> Result<String, Error> {
         self.check()?;
-        let plan = self.plan()?;
+        let mut plan = self.plan()?;
+        (plan.job.name, plan.job.loads) = (self.name, self.loads);
         let mut notes = Vec::new();
         for stage in &plan.stages {
             if let Operator::Source(layout, _) = &stage.operator {
@@ -77,6 +78,7 @@ struct Tree<'a> {
 
 impl Tree<'_> {
     fn draw(mut self) -> String {
+        self.text.extend(self.job.name.iter().map(|name| format!("{}:\n", printable(name))));
         for root in (0..self.job.nodes.len()).filter(|&node| self.job.nodes[node].inputs.is_empty())
         {
             self.node(root, "", "");

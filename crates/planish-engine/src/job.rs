@@ -19,6 +19,8 @@ pub struct Job {
     pub(crate) nodes: Vec<Node>,
     pub(crate) copies: Vec<(Input, Output)>,
     pub(crate) loads: Vec<(Store, Vec<Input>)>,
+    /// What tells it from the others that it is run with, in plans and in failures.
+    pub name: Option<String>,
     /// Whether its rows tell about the data and are none of it, so that they are not counted.
     pub is_aside: bool,
     /// Whether a record gives at most one row, so that the summary can tell where the others went.
@@ -185,6 +187,16 @@ impl Job {
             true => Drift::None,
             false => Drift::Inferred,
         }
+    }
+
+    /// The outputs that take nothing but bad records.
+    pub(crate) fn rejects_outputs(&self) -> impl Iterator<Item = &Output> {
+        self.nodes.iter().filter_map(|node| match &node.work {
+            Work::Step(Step::Write(output)) if node.inputs.iter().all(|port| port.is_bad) => {
+                Some(output)
+            }
+            _ => None,
+        })
     }
 
     /// Has its files of rejects added to, and not replaced.

@@ -13,7 +13,7 @@ use crate::execute::execute;
 use crate::job::Work;
 use crate::outputs::Outputs;
 use crate::plan::{Operator, Plan};
-use crate::table::Storing;
+use crate::table::{Storing, write_rejects_at_once};
 use crate::{Job, Ports, Step, Typing, ingest};
 
 /// What a job did. Every record is good, rejected or filtered.
@@ -237,6 +237,7 @@ pub(crate) fn run(mut jobs: Vec<Job>, tap: Option<&Tap>) -> Result<Summary, Erro
     }
     jobs.iter_mut().try_for_each(Job::list_tables)?;
     let (mut outputs, mut summary) = (Outputs::new(&jobs)?, Summary::default());
+    write_rejects_at_once(&mut jobs)?;
     let mut has_stored = false;
     for mut job in jobs {
         if has_stored {
@@ -244,7 +245,11 @@ pub(crate) fn run(mut jobs: Vec<Job>, tap: Option<&Tap>) -> Result<Summary, Erro
         }
         has_stored |= job.changes_tables();
         outputs.start(&job, job.drift())?;
-        let own = job.run_into(&mut outputs, tap).and_then(|own| job.account(own))?;
+        let own = job.run_into(&mut outputs, tap).and_then(|own| job.account(own));
+        let own = own.map_err(|error| match (error, &job.name) {
+            (Error::Query(cause), Some(name)) => Error::Query(format!("{name}: {cause}")),
+            (error, _) => error,
+        })?;
         summary.add(if job.is_aside { Summary::default() } else { own });
         job.copies.iter().try_for_each(|(input, output)| outputs.copy(input, output))?;
         job.loads.iter().try_for_each(|(store, inputs)| Storing::start(store)?.load(inputs))?;

@@ -19,6 +19,7 @@ pub(super) enum Statement {
         class: String,
     },
     Drop(String),
+    DropDatabase(String),
     DropFunction(String),
     Alter(String, Change),
     Use(String),
@@ -105,6 +106,11 @@ impl Statement {
             let name = cursor.table_name()?;
             cursor.take("PURGE");
             Self::Drop(name)
+        } else if cursor.take("DROP DATABASE") || cursor.take("DROP SCHEMA") {
+            cursor.take("IF EXISTS");
+            let name = cursor.name()?;
+            _ = cursor.take("CASCADE") || cursor.take("RESTRICT");
+            Self::DropDatabase(name)
         } else if cursor.take("DROP TEMPORARY FUNCTION") || cursor.take("DROP FUNCTION") {
             cursor.take("IF EXISTS");
             Self::DropFunction(cursor.table_name()?)

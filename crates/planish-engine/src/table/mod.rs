@@ -19,8 +19,8 @@ use planish_io::{Cells, Error, Input, Scratch, Target};
 use planish_schema::{Layout, Schema, Selection, same_but_for_case};
 
 pub(crate) use read::Reading;
-pub(crate) use store::Storing;
 pub use store::{Encoding, Store};
+pub(crate) use store::{Storing, write_rejects_at_once};
 
 /// What a folder's name has for NULL, or for empty text.
 const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";

@@ -65,10 +65,35 @@ pub(crate) struct Storing<'a> {
 }
 
 impl Job {
-    pub(crate) fn changes_tables(&self) -> bool {
-        !self.loads.is_empty()
-            || self.nodes.iter().any(|node| matches!(node.work, Work::Step(Step::Store(_))))
+    fn stores(&self) -> impl Iterator<Item = &Store> {
+        let steps = self.nodes.iter().filter_map(|node| match &node.work {
+            Work::Step(Step::Store(store)) => Some(&**store),
+            _ => None,
+        });
+        steps.chain(self.loads.iter().map(|(store, _)| store))
     }
+
+    pub(crate) fn changes_tables(&self) -> bool {
+        self.stores().next().is_some()
+    }
+}
+
+/// A table keeps what a job has stored even if a later job fails. So the records that it lacks must
+/// not wait for the end of all jobs: their file is emptied now, and then added to.
+pub(crate) fn write_rejects_at_once(jobs: &mut [Job]) -> Result<(), Error> {
+    let is_lasting = |store: &Store| store.table.scratch.is_none();
+    let changes_early = jobs.iter().rev().skip(1).flat_map(Job::stores).any(is_lasting);
+    let files: HashSet<_> =
+        jobs.iter().flat_map(Job::rejects_outputs).map(|output| &output.target).collect();
+    let is_local = |file: &&Target| matches!(file, Target::File(_)) && file.is_staged();
+    if !changes_early || !files.iter().all(is_local) {
+        return Ok(());
+    }
+    for file in files {
+        file.open(false)?.1.map_or(Ok(()), PendingFile::commit)?;
+    }
+    jobs.iter_mut().for_each(Job::append_rejects);
+    Ok(())
 }
 
 impl<'a> Storing<'a> {

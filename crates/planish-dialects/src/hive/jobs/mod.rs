@@ -13,7 +13,7 @@ use planish_schema::hive::{Token, type_name};
 use planish_sql::hive::{Query, function_of_class};
 use serde_json::{Value, json};
 
-use super::inputs::table_for_inputs;
+use super::inputs::{bare, table_for_inputs};
 use super::statement::Statement;
 use super::{Entry, Script, Session};
 use crate::within;
@@ -88,6 +88,16 @@ impl<'a> Jobs<'a> {
                 _ => within(&format!("line {line}"), error),
             })?;
         }
+        let takes_inputs =
+            jobs.session.entries.keys().find(|full| takes_inputs == Some(bare(full)));
+        if let Some(full) = takes_inputs.filter(|_| !shows_rows && result.is_none()).cloned() {
+            // The script only says how the input is read.
+            jobs.session.prefix.clear();
+            let mut draft = jobs.draft();
+            let rows = jobs.read(&full, &mut draft)?;
+            jobs.print(&mut draft, rows)?;
+            jobs.finish(draft)?;
+        }
         let target = &script.setup.output.target;
         if !jobs.has_printed && *target != Target::Stdout {
             return Err(Error::usage(format!("the script has no rows for {}", target.name())));
@@ -156,6 +166,9 @@ impl<'a> Jobs<'a> {
             }
             Statement::DropFunction(name) => _ = self.session.functions.remove(name),
             Statement::Drop(name) => _ = self.session.entries.remove(&self.session.full_name(name)),
+            Statement::DropDatabase(name) => {
+                self.session.entries.retain(|full, _| !full.starts_with(&format!("{name}.")))
+            }
             Statement::Alter(name, change) => self.alter(name, change)?,
             Statement::Use(name) => {
                 self.session.prefix =
@@ -174,6 +187,8 @@ impl<'a> Jobs<'a> {
     fn draft(&self) -> Draft {
         let mut job = Job::default();
         job.settings = self.script.setup.settings.clone();
+        job.name =
+            (!self.is_one_query && !self.script.is_open).then(|| format!("line {}", self.line));
         Draft { job, tables: HashMap::new() }
     }
 

@@ -63,6 +63,7 @@ fn inputs_go_to_the_table_that_needs_files() {
         folder.hive("--input in.csv", &format!("{located}SELECT * FROM u")).cells(),
         ["1", "2"]
     );
+    assert_eq!(folder.hive("--input in.csv", bare).cells(), ["1", "2"]);
     let two = format!("{bare}CREATE TABLE v LIKE t; SELECT a FROM t JOIN v USING (a)");
     folder.hive("--input in.csv", &two).fails(2, "could be for `t` or `v`");
     assert_eq!(folder.hive("--input in.csv --table V=other.csv", &two).cells(), ["2"]);
@@ -188,7 +189,8 @@ fn views_databases_and_descriptions() {
         CREATE TABLE t AS SELECT 1 AS A, 2.50 b, array('x') c, ST_SetSRID(ST_Point(1, 2), 4326) g;
         CREATE VIEW v (n, srid) AS SELECT a + 1, ST_SRID(g) FROM t;
         USE default; ALTER TABLE geo.t SET TBLPROPERTIES ('note' = 'x');
-        WITH t AS (SELECT 9 n) SELECT v.*, t.n FROM geo.v, t; DESCRIBE geo.t; DESC geo.v;";
+        WITH t AS (SELECT 9 n) SELECT v.*, t.n FROM geo.v, t; DESCRIBE geo.t; DESC geo.v;
+        USE geo; DROP DATABASE geo CASCADE; SHOW TABLES";
     let described =
         ["a|int|", "b|decimal(2,1)|", "c|array<string>|", "g|binary|", "n|bigint|", "srid|int|"];
     assert_eq!(Folder::new().hive("", script).cells(), [&["2|4326|9"][..], &described].concat());

@@ -37,6 +37,19 @@ fn a_failed_insert_leaves_the_old_files_alone() {
 }
 
 #[test]
+fn the_rejects_of_a_stored_table_outlast_a_later_failure() {
+    let folder = Folder::new().with("d/a", "1\nx\n1\n").with("bad.ndjson", "old\n");
+    let script = "CREATE TABLE t (a int) LOCATION 'd'; INSERT OVERWRITE TABLE t SELECT a FROM t;
+        SELECT 9223372036854775807 + sum(a) FROM t";
+    folder.hive("--rejects bad.ndjson", script).fails(1, "line 2: ");
+    assert_eq!(folder.contents("d"), files(&[("d", "1\n1\n")]));
+    assert_eq!(
+        folder.lines("bad.ndjson").iter().map(|line| &line["raw"]).collect::<Vec<_>>(),
+        ["x"]
+    );
+}
+
+#[test]
 fn every_format_gives_back_what_was_stored() {
     let columns = "s string, n decimal(5,2), f float, t timestamp, d date, b binary, a array<struct<x:int,y:string>>, m map<string,boolean>";
     let values = r"'a,b\\', 1.005, 0.1, '9999-12-31 23:59:59.5', '2020-02-29', CAST('hi' AS binary), array(struct(1, ''), struct(NULL, 'z')), map('k', true)";
