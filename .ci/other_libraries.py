@@ -7,9 +7,13 @@ import random
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import fastavro
 from thrift.protocol.TJSONProtocol import TJSONProtocol
@@ -103,9 +107,9 @@ def avro(of: Type) -> Any:
     return {"type": name, "values" if name == "map" else "items": parts[0]} if parts else name
 
 
-def convert(*args: str | Path) -> list[Any]:
+def convert(*args: str | Path, fraction: Callable[[str], Any] = float) -> list[Any]:
     done = subprocess.run([sys.argv[1], "--quiet", "convert", *args], stdout=subprocess.PIPE, check=True)
-    return [json.loads(line) for line in done.stdout.splitlines()]
+    return [json.loads(line, parse_float=fraction) for line in done.stdout.splitlines()]
 
 
 def check(seed: int, folder: Path) -> None:
@@ -135,10 +139,50 @@ def check(seed: int, folder: Path) -> None:
             sys.exit(f"seed {seed}: fastavro reads other records than were written")
 
 
+def logical(name: str, kind: str, /, **more: Any) -> Any:
+    return {"type": kind, "logicalType": name, **more}
+
+
+def check_rarer_avro(seed: int, folder: Path) -> None:
+    """Logical types, unions and recursion, each as a column and within a value that is held as JSON."""
+    r = random.Random(seed)
+
+    def digits(count: int) -> Decimal:
+        return Decimal(f"{r.randint(1 - 10**count, 10**count - 1)}e-2")
+
+    fields: dict[str, tuple[Any, Callable[[], Any]]] = {
+        "short": (logical("decimal", "fixed", name="F", size=9, precision=20, scale=2), lambda: digits(20)),
+        "long": (logical("decimal", "bytes", precision=70, scale=2), lambda: digits(r.randint(1, 70))),
+        "day": (logical("date", "int"), lambda: date(1970, 1, 1) + timedelta(r.randint(-700_000, 2_000_000))),
+        "id": (logical("uuid", "string"), lambda: UUID(int=r.getrandbits(128))),
+        "symbol": ({"type": "enum", "name": "E", "symbols": ["A", "B"]}, lambda: r.choice("AB")),
+        "single": ("float", lambda: r.randint(-999, 999) / 4),
+        "union": (["long", "null", "string", {"type": "array", "items": "null"}], lambda: r.choice(branches)),
+        "next": (["R", "null"], lambda: record() if r.random() < 0.5 else None),
+    }
+    branches = [7, None, "7", [None, None]]
+
+    def record() -> Any:
+        return {name: make() for name, (_, make) in fields.items()}
+
+    def spelt(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: spelt(member) for key, member in value.items()}
+        return str(value) if isinstance(value, date | UUID) else value
+
+    records = [record() for _ in range(30)]
+    with (folder / "in.avro").open("wb") as file:
+        schema = {"type": "record", "name": "R", "fields": [{"name": n, "type": t} for n, (t, _) in fields.items()]}
+        fastavro.writer(file, schema, records)
+    if convert(folder / "in.avro", fraction=Decimal) != list(map(spelt, records)):
+        sys.exit(f"seed {seed}: Avro's rarer types are misread")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(60):
             check(seed, Path(folder))
+            check_rarer_avro(seed, Path(folder))
     print("other libraries: all checks passed")
 
 

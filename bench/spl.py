@@ -99,7 +99,11 @@ def parsers(task: Task, kind: pa.DataType) -> tuple[str, str, str, polars.LazyFr
     )
 
 
-def from_json(task: Task, _binary: str) -> Race:
+def timings(runs: dict[str, Callable[[], object]]) -> dict[str, Callable[[], float]]:
+    return {name: partial(timed, run) for name, run in runs.items()}
+
+
+def to_parquet(task: Task, _binary: str) -> Race:
     """Every field, to Parquet."""
     ours, duck, click, frame = parsers(task, pa.struct(task.schema))
     out = {name: CACHE / f"out-{name}.parquet" for name in ("planish", "duckdb", "clickhouse", "polars")}
@@ -115,16 +119,14 @@ def from_json(task: Task, _binary: str) -> Race:
         mine, theirs = out["planish"], out["duckdb"]
         return fingerprint(mine) == fingerprint(theirs) and mine.stat().st_size <= 1.15 * theirs.stat().st_size
 
-    rivals = {name: partial(timed, run) for name, run in runs.items()}
-    return Race(["sql", texts(task), "-e", ours, "-o", out["planish"]], rivals, agrees)
+    return Race(["sql", texts(task), "-e", ours, "-o", out["planish"]], timings(runs), agrees)
 
 
-def from_json_sum(task: Task, _binary: str) -> Race:
-    """Two fields, which are all that the type has, grouped and summed."""
+def group_and_sum(task: Task, _binary: str, *, is_narrow: bool) -> Race:
+    """Two fields, of the whole type or of one that has no others."""
     key, value = GROUP_SUM[task.job.dataset]
-    ours, duck, click, frame = parsers(
-        task, pa.struct(replace(task, job=replace(task.job, group_sum=(key, value))).needed())
-    )
+    narrow = replace(task, job=replace(task.job, group_sum=(key, value))).needed()
+    ours, duck, click, frame = parsers(task, pa.struct(narrow if is_narrow else task.schema))
     amount = "length(j.{})" if task.job.dataset == "transactions" else "j.{}"
     query = f"SELECT j.{key} AS k, sum({amount.format(value)}) AS total FROM ({{}}) AS parsed GROUP BY 1"
 
@@ -142,8 +144,7 @@ def from_json_sum(task: Task, _binary: str) -> Race:
     def agrees() -> bool:
         return set(duckdb.sql(f"FROM '{out}'").fetchall()) == set(duckdb.sql(query.format(duck)).fetchall())
 
-    rivals = {name: partial(timed, run) for name, run in runs.items()}
-    return Race(["sql", texts(task), "-e", query.format(ours), "-o", out], rivals, agrees)
+    return Race(["sql", texts(task), "-e", query.format(ours), "-o", out], timings(runs), agrees)
 
 
 def messages(name: str, task: Task, args: argparse.Namespace) -> bool:
@@ -151,11 +152,16 @@ def messages(name: str, task: Task, args: argparse.Namespace) -> bool:
     program = args.messages or Path(args.planish).parent / "examples/time_messages"
     command = [program, task.avsc, task.source, str(args.runs)]
     ours, theirs = map(float, subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split())
-    print(f"{name:26} planish {ours:.3f} s; arrow-json {theirs:.3f} s: {theirs / ours:.2f}x", flush=True)
+    print(f"{name:30} planish {ours:.3f} s; arrow-json {theirs:.3f} s: {theirs / ours:.2f}x", flush=True)
     return bool(theirs / ours >= args.need)
 
 
-RACES = {"job": application, "from_json": from_json, "from_json-sum": from_json_sum}
+RACES: dict[str, Callable[[Task, str], Race]] = {
+    "job": application,
+    "from_json": partial(group_and_sum, is_narrow=False),
+    "from_json-narrow": partial(group_and_sum, is_narrow=True),
+    "from_json-parquet": to_parquet,
+}
 JOBS = [f"{kind}/{dataset}" for kind in [*RACES, "messages"] for dataset in DATASETS]
 
 
@@ -167,11 +173,11 @@ def run(name: str, args: argparse.Namespace) -> bool:
 
 
 def main() -> None:
-    parser = options(__doc__, JOBS)
+    parser = options(__doc__, [*RACES, "messages", "or one with /DATASET after it"])
     parser.add_argument("--messages", help="the release build of the example time_messages, unless it is beside that")
     args = parser.parse_args()
     CACHE.mkdir(exist_ok=True)
-    outcomes = [run(name, args) for name in JOBS if name.startswith(tuple(args.names or JOBS))]
+    outcomes = [run(name, args) for name in JOBS if not args.names or {name, name.split("/")[0]} & set(args.names)]
     sys.exit(not all(outcomes))
 
 

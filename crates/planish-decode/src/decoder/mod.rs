@@ -27,6 +27,7 @@ use crate::coerce::Datum;
 use crate::conform::Conformer;
 use crate::frame::RowReader;
 use crate::json::Json;
+use crate::json::scan::{BLOCK, skip_space};
 use crate::keys::Keys;
 use crate::{Cause, Records, Rules, Wanted, frame};
 
@@ -157,7 +158,33 @@ impl Decoder {
 
     /// Adds a row for `message`, which must be one record and nothing else.
     pub fn push(&mut self, message: &[u8]) -> Result<(), Cause> {
-        frame::read_message(message, self).map(|()| self.keep())
+        if !self.attempt_short(message) {
+            frame::read_message(message, self)?;
+        }
+        self.keep();
+        Ok(())
+    }
+
+    /// Vector code is slow at a buffer's end, so a short message is read from a padded copy. That
+    /// saves a quarter of the time at 200 bytes, and nothing at 600.
+    #[inline]
+    fn attempt_short(&mut self, message: &[u8]) -> bool {
+        const SHORT: usize = 384;
+        const PADDING: usize = 2 * BLOCK;
+        if message.len() > SHORT {
+            return false;
+        }
+        let mut padded = [0; SHORT + PADDING];
+        padded[..message.len()].copy_from_slice(message);
+        let is_read =
+            simdutf8::basic::from_utf8(&padded[..message.len().next_multiple_of(PADDING)]).is_ok()
+                && self
+                    .attempt(&padded, 0)
+                    .is_some_and(|end| skip_space(&padded, end) == message.len());
+        if !is_read {
+            self.abandon();
+        }
+        is_read
     }
 
     /// Whether a well-formed record has broken the schema since the last batch was taken.
