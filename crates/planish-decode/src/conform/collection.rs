@@ -29,16 +29,7 @@ impl Conformer {
         rules: &Rules,
         depth: usize,
     ) -> Fit<Vec<Item<'a>>> {
-        let is_map = matches!(ty, Type::Map(_));
-        expect_kind(value, if is_map { Kind::Object } else { Kind::Array }, ty)?;
-        let mut items = match &slot.collection.key {
-            _ if !is_map => value.elements().map(|element| (Cow::default(), element)).collect(),
-            Some(key) => self.typed_members(value, key, rules)?,
-            None => value.distinct_members(),
-        };
-        if is_left_out(slot, rules) {
-            items.retain(|&(_, item)| !is_null(item, &slot.ty, rules));
-        }
+        let mut items = self.items_with_repeats(value, ty, slot, rules)?;
         if slot.collection.is_set {
             let mut seen = HashSet::new();
             for item in std::mem::take(&mut items) {
@@ -53,6 +44,27 @@ impl Conformer {
             }
             _ => Ok(items),
         }
+    }
+
+    /// As [`Self::items`], but a set's are all there, and no bound is checked.
+    pub(super) fn items_with_repeats<'a>(
+        &self,
+        value: Json<'a>,
+        ty: &Type,
+        slot: &Slot,
+        rules: &Rules,
+    ) -> Fit<Vec<Item<'a>>> {
+        let is_map = matches!(ty, Type::Map(_));
+        expect_kind(value, if is_map { Kind::Object } else { Kind::Array }, ty)?;
+        let mut items = match &slot.collection.key {
+            _ if !is_map => value.elements().map(|element| (Cow::default(), element)).collect(),
+            Some(key) => self.typed_members(value, key, rules)?,
+            None => value.distinct_members(),
+        };
+        if is_left_out(slot, rules) {
+            items.retain(|&(_, item)| !is_null(item, &slot.ty, rules));
+        }
+        Ok(items)
     }
 
     /// As [`Json::distinct_members`], with each key read as a `scalar` and spelt as output has it.
@@ -82,9 +94,10 @@ impl Conformer {
     }
 }
 
-/// Sorts the pieces that `out` ends with, which begin at `starts`.
+/// Sorts the pieces that `out` ends with, which begin at `starts`, and drops repeats.
 pub(super) fn sort(out: &mut Vec<u8>, starts: &[usize]) {
     let mut pieces: Vec<_> = starts.iter().rev().map(|&start| out.split_off(start)).collect();
     pieces.sort_unstable();
+    pieces.dedup();
     out.extend(pieces.concat());
 }

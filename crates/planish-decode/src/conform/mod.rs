@@ -227,7 +227,12 @@ impl Pass<'_> {
                 let is_map = matches!(ty, Type::Map(_));
                 out.push(if is_map { b'{' } else { b'[' });
                 let mut starts = Vec::new();
-                for (key, inner) in self.conformer.items(value, ty, slot, rules, depth)? {
+                // Sorting drops repeats. To find them first would double the time at each level.
+                let items = match self.sorts {
+                    true => self.conformer.items_with_repeats(value, ty, slot, rules)?,
+                    false => self.conformer.items(value, ty, slot, rules, depth)?,
+                };
+                for (key, inner) in items {
                     starts.extend(self.sorts.then_some(out.len()));
                     if is_map {
                         write_key(&key, out);

@@ -65,6 +65,13 @@ fn a_set_compares_whole_values_whatever_is_read_of_them() {
 }
 
 #[test]
+fn sets_may_nest_deeply() {
+    let types = format!("T = {}int8{} s;", "set<".repeat(100), ">".repeat(100));
+    let nested = |inner| format!("{{\"s\":{}{inner}{}}}\n", "[".repeat(99), "]".repeat(99));
+    assert_eq!(convert(&types, &nested("[1, 1, 2], [2, \"1\"]")).text(), nested("[1,2]"));
+}
+
+#[test]
 fn a_decimal_keeps_to_its_exponents() {
     let ran = convert(
         "T = decimal32 d;",
