@@ -209,7 +209,9 @@ fn change(cursor: &mut Cursor) -> Outcome<Change> {
     if cursor.take("SET TBLPROPERTIES") || cursor.take("SET SERDEPROPERTIES") {
         return cursor.properties().map(Change::Properties);
     }
-    if !cursor.take("ADD IF NOT EXISTS") && !(cursor.sees("ADD PARTITION") && cursor.take("ADD")) {
+    let adds =
+        cursor.take("ADD IF NOT EXISTS") || (cursor.sees("ADD PARTITION") && cursor.take("ADD"));
+    if !adds {
         return unsupported(cursor, "ALTER TABLE ... ");
     }
     let mut partitions = Vec::new();

@@ -105,11 +105,12 @@ impl Storage {
                     );
                 }
                 (Self::Esri | Self::GeoJson, Type::Scalar(Scalar::Bytes | Scalar::Geometry(_))) => {
-                    if std::mem::replace(&mut has_geometry, true) {
+                    if has_geometry {
                         return Err(format!(
                             "`{name}` is a second binary column, and only one can have the geometry"
                         ));
                     }
+                    has_geometry = true;
                 }
                 (
                     Self::Esri | Self::GeoJson,

@@ -134,10 +134,11 @@ pub fn tokens(text: &str, range: Range<usize>) -> Result<Vec<Token>, Fault> {
             at += length;
             continue;
         }
-        let unclosed = || Fault { at, cause: "this quote is never closed".to_owned() };
+        let unclosed = |what| Fault { at, cause: format!("this {what} is never closed") };
         let (kind, length) = match rest.as_bytes() {
-            [b'`', ..] => (Kind::Quoted, quoted(rest).ok_or_else(unclosed)?),
-            [b'\'' | b'"', ..] => (Kind::Text, quoted(rest).ok_or_else(unclosed)?),
+            [b'`', ..] => (Kind::Quoted, quoted(rest).ok_or_else(|| unclosed("name"))?),
+            [b'/', b'*', ..] => return Err(unclosed("comment")),
+            [b'\'' | b'"', ..] => (Kind::Text, quoted(rest).ok_or_else(|| unclosed("quote"))?),
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] if let Some(length) = number(rest) => {
                 (Kind::Number, length)
             }

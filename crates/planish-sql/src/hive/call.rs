@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{Column, DFSchema, Result, ScalarValue, internal_err};
+use datafusion::common::{Column, DFSchema, Result, ScalarValue, internal_err, plan_err};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{
@@ -24,6 +24,9 @@ use crate::names::unused;
 
 /// What the name of a stand-in starts with.
 pub(super) const PREFIX: &str = "hive.";
+
+/// Some expansions have an argument twice, so that each level of them doubles an expression.
+const MAX_NODES: usize = 200_000;
 
 /// An expression with its type.
 #[derive(Clone, Debug)]
@@ -163,7 +166,11 @@ impl ScalarUDFImpl for StandIn {
 fn expanded(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     expr.transform_up(|expr| match expr {
         Expr::ScalarFunction(call) if call.name().starts_with(PREFIX) => {
-            expansion(call.func.name(), call.args, schema).map(Transformed::yes)
+            let (expr, mut count) = (expansion(call.func.name(), call.args, schema)?, 0..);
+            if expr.exists(|_| Ok(count.next() == Some(MAX_NODES)))? {
+                return plan_err!("it is nested too deep");
+            }
+            Ok(Transformed::yes(expr))
         }
         other => Ok(Transformed::no(other)),
     })

@@ -133,13 +133,12 @@ pub(super) fn translate(expr: Expr, catalog: &dyn Catalog) -> Result<Expr, Mista
         }
         Expr::Tuple(parts) => call("struct", parts),
         Expr::Case { operand, conditions, else_result, .. } => {
-            let test = |test| {
-                operand.iter().fold(test, |test, value| call("=", vec![(**value).clone(), test]))
-            };
-            let cases = conditions.into_iter().flat_map(|case| [test(case.condition), case.result]);
+            let name = if operand.is_some() { "case_of" } else { "case" };
+            let cases = conditions.into_iter().flat_map(|case| [case.condition, case.result]);
+            let otherwise = else_result.map_or(Expr::value(Value::Null), |own| *own);
             call(
-                "case",
-                cases.chain([else_result.map_or(Expr::value(Value::Null), |own| *own)]).collect(),
+                name,
+                operand.map(|own| *own).into_iter().chain(cases).chain([otherwise]).collect(),
             )
         }
         Expr::CompoundFieldAccess { root, access_chain } => {

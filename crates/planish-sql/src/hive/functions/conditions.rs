@@ -6,7 +6,7 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{Result, plan_datafusion_err, plan_err};
 use datafusion::logical_expr::{Case, Expr, Operator, binary_expr, lit, when};
 use planish_engine::path::{compile_regex, gave_up};
-use planish_schema::Scalar::{self, Boolean, Text};
+use planish_schema::Scalar::{self, Text};
 use planish_schema::hive::parse_type;
 use planish_schema::{Length, SchemaError, Type};
 
@@ -17,7 +17,7 @@ use crate::hive::convert::{common, compared, data_type};
 use crate::hive::rows::{Cell, on_columns};
 
 pub(super) const FUNCTIONS: &[Entry] = &[
-    ("if", 3..=3, case),
+    ("if", 3..=3, |call| case(None, &call.arguments)),
     ("coalesce nvl", 1..=MANY, |call| standard("coalesce", alike(call, common)?)),
     ("nullif", 2..=2, |call| {
         let is_same = compare(call, Operator::Eq)?;
@@ -68,7 +68,8 @@ pub(super) const INTERNAL: &[Entry] = &[
             |regex, row| Some(regex.is_match(row.text(0)?).map_err(gave_up)),
         )
     }),
-    ("case", 3..=MANY, case),
+    ("case", 3..=MANY, |call| case(None, &call.arguments)),
+    ("case_of", 4..=MANY, |call| case(call.arguments.first(), &call.arguments[1..])),
     ("cast", 2..=2, |call| cast(&call.arguments[0], call.arguments[1].text().unwrap_or_default())),
     // What `count` of several columns counts.
     ("all_of", 2..=MANY, |call| {
@@ -96,16 +97,23 @@ fn compare(call: &Call, operator: Operator) -> Result<Expr> {
     Ok(binary_expr(sides[0].clone(), operator, sides[1].clone()))
 }
 
-/// Tests and results in turn, and last the result if no test holds.
-fn case(call: &Call) -> Result<Expr> {
-    let (cases, [otherwise]) = call.arguments.as_chunks() else {
+/// Tests and results in turn, and last the result if no test holds. With an `operand`, a test is a
+/// value to compare it with.
+fn case(operand: Option<&Value>, arguments: &[Value]) -> Result<Expr> {
+    let (cases, [otherwise]) = arguments.as_chunks() else {
         return plan_err!("a test has no result");
     };
     let ty = common(cases.iter().map(|[_, result]| result).chain([otherwise]).map(Value::ty))?;
-    let cases = cases
-        .iter()
-        .map(|[test, result]| Ok((test.to(&data_type(&Boolean))?.into(), result.to(&ty)?.into())));
-    Ok(Expr::Case(Case::new(None, cases.collect::<Result<_>>()?, Some(otherwise.to(&ty)?.into()))))
+    let tests = operand.into_iter().chain(cases.iter().map(|[test, _]| test)).map(Value::ty);
+    let tested = if operand.is_some() { compared(tests)? } else { DataType::Boolean };
+    let operand = operand.map(|own| own.to(&tested).map(Box::new)).transpose()?;
+    let cases =
+        cases.iter().map(|[test, result]| Ok((test.to(&tested)?.into(), result.to(&ty)?.into())));
+    Ok(Expr::Case(Case::new(
+        operand,
+        cases.collect::<Result<_>>()?,
+        Some(otherwise.to(&ty)?.into()),
+    )))
 }
 
 fn cast(value: &Value, type_name: &str) -> Result<Expr> {

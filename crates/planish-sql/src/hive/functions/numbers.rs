@@ -20,7 +20,12 @@ use crate::hive::rows::on_columns;
 
 pub(super) const FUNCTIONS: &[Entry] = &[
     ("positive", 1..=1, |call| number(&call.arguments[0]).map(|own| own.expr)),
-    ("negative", 1..=1, |call| Ok(Expr::Negative(number(&call.arguments[0])?.expr.into()))),
+    ("negative", 1..=1, |call| match number(&call.arguments[0])? {
+        own if own.ty().is_integer() => {
+            Ok(Arithmetic(Operator::Minus).call(vec![lit(0_i64), own.expr]))
+        }
+        own => Ok(Expr::Negative(own.expr.into())),
+    }),
     ("abs", 1..=1, |call| standard("abs", vec![number(&call.arguments[0])?.expr])),
     ("pmod", 2..=2, |call| {
         let [dividend, divisor] = [0, 1].map(|at| call.arguments[at].clone());

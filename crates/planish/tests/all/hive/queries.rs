@@ -65,9 +65,9 @@ fn doubles_and_decimals_round_as_their_digits_do() {
 #[test]
 fn no_integer_wraps() {
     let ran = hive(
-        "SELECT 2147483647 + 1, CAST(300 AS tinyint), CAST(1e10 AS int), CAST('false' AS boolean)",
+        "SELECT 2147483647 + 1, CAST(300 AS tinyint), CAST(1e10 AS int), CAST('false' AS boolean), tinyint(-int(3))",
     );
-    assert_eq!(ran.cells(), ["2147483648|null|null|false"]);
+    assert_eq!(ran.cells(), ["2147483648|null|null|false|-3"]);
     hive("SELECT 9223372036854775807 + n FROM flowfile").fails(1, "an overflow");
 }
 
@@ -210,6 +210,7 @@ fn a_deep_query_is_refused_and_one_within_the_limit_runs() {
     );
     hive(&format!("SELECT id{} FROM flowfile", " + 1".repeat(5000))).fails(2, "operators deep");
     hive(&format!("SELECT {}1{}", "abs(".repeat(5000), ")".repeat(5000))).fails(2, "too deep");
+    hive(&format!("SELECT {}1{}", "nullif(".repeat(30), ", 2)".repeat(30))).fails(2, "too deep");
 }
 
 #[test]
