@@ -153,7 +153,7 @@ def _typed(task: _engine.Task, schema: Declared | None, type_name: str | None) -
     if isinstance(schema, Mapping):
         schema = json.dumps(schema)
     if isinstance(schema, str) and schema.lstrip().startswith(("{", "[")):
-        return task.with_schema(_engine.Schema.from_avro(schema, type_name))
+        return task.with_avro_schema(schema, type_name)
     if isinstance(schema, str | os.PathLike):
         return task.with_schema_file(schema, type_name)
     if type_name is not None:

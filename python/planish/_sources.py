@@ -20,6 +20,8 @@ READ_SIZE = 1 << 20
 def inputs(source: Source) -> list[Input]:
     """Whatever can be read only once is read now, so that the rows can be asked for later, and again."""
     items: Iterable[Any] = source if isinstance(source, Iterable) and not _is_one(source) else [source]
+    if isinstance(items, list | tuple) and len(items) > 1 and any(map(_is_arrow, items)):
+        raise TypeError("a column of messages must be the only source; join several with pyarrow.chunked_array")
     return [own for are_records, run in groupby(items, _is_record) for own in _run(run, are_records)]
 
 

@@ -1,5 +1,6 @@
 """What may be given as a source."""
 
+import base64
 import gzip
 import io
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 import pytest
-from support import ndjson, parsed, record
+from support import EXAMPLES, ndjson, parsed, record
 
 import planish
 
@@ -71,6 +72,13 @@ def test_the_error_of_a_file_object_is_passed_on() -> None:
         planish.flatten(gzip.GzipFile(fileobj=io.BytesIO(gzip.compress(TEXT.encode())[:-9])))
 
 
+def test_messages_may_be_thrift_or_avro() -> None:
+    titles, idl = EXAMPLES / "titles.b64", EXAMPLES / "title.thrift"
+    messages = pa.array([base64.b64decode(line) for line in titles.read_bytes().splitlines()])
+    assert rows(messages, schema=idl) == rows(titles, schema=idl)
+    assert rows(pa.array([b"\x02", b"\x03"]), format="avro", schema=record(n="int")) == [{"n": 1}, {"n": -2}]
+
+
 def test_a_bad_message_harms_no_other() -> None:
     messages = pa.array(['{"n": 1}', '{"n":', "2}", '{\n"n": 4\n}'])
     assert rows(messages, rejects="bad.ndjson") == [{"n": 1}, {"n": 4}]
@@ -89,6 +97,7 @@ def test_a_bad_message_harms_no_other() -> None:
         (5, "not int"),
         (TEXT, "give JSON text as bytes"),
         (pa.array([1]), "text or binary"),
+        ([pa.array(["{}"]), b"{}"], "the only source"),
         (pa.table({"a": ["{}"], "b": ["{}"]}), "one column"),
     ],
 )

@@ -63,7 +63,9 @@ fn as_binary(chunk: &ArrayRef) -> PyResult<ArrayRef> {
         chunk.data_type()
     };
     match values {
-        DataType::Struct(columns) if columns.len() == 1 => as_binary(chunk.as_struct().column(0)),
+        DataType::Struct(columns) if columns.len() == 1 && chunk.null_count() == 0 => {
+            as_binary(chunk.as_struct().column(0))
+        }
         DataType::Struct(_) => {
             Err(PyTypeError::new_err("the messages must be one column of the table"))
         }
@@ -87,7 +89,7 @@ impl Read for Pipe<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.piece.position() == self.piece.get_ref().len() as u64 {
             let Some(next) = self.pieces.next() else { return Ok(0) };
-            match next.and_then(|piece| Ok(piece.extract()?)) {
+            match next.and_then(|piece| piece.extract()) {
                 Ok(piece) => self.piece = Cursor::new(piece),
                 Err(error) => {
                     self.raised = Some(error);

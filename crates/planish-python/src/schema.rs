@@ -6,7 +6,7 @@ use std::sync::Arc;
 use planish::SchemaForm;
 use pyo3::prelude::*;
 
-use crate::errors::{exception, usage};
+use crate::errors::exception;
 use crate::{capsule, options};
 
 /// The type of some records. It prints as a tree, and can be given to a command as its `schema`.
@@ -21,13 +21,6 @@ impl Schema {
     #[pyo3(signature = (file, r#type = None))]
     fn read(py: Python, file: PathBuf, r#type: Option<&str>) -> PyResult<Self> {
         Ok(Self(py.detach(|| planish::read_schema(&file, r#type)).map_err(exception)?.into()))
-    }
-
-    /// Parses an Avro schema.
-    #[staticmethod]
-    #[pyo3(signature = (text, r#type = None))]
-    fn from_avro(text: &str, r#type: Option<&str>) -> PyResult<Self> {
-        Ok(Self(planish::avro::parse(text, r#type).map_err(usage)?.into()))
     }
 
     /// Takes the type of an Arrow schema's rows.

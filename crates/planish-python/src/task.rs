@@ -83,6 +83,10 @@ impl Task {
         self.task.clone().schema(declared).into()
     }
 
+    fn with_avro_schema(&self, text: String, type_name: Option<&str>) -> PyResult<Self> {
+        Ok(self.task.clone().avro_schema(text, type_name).map_err(exception)?.into())
+    }
+
     fn with_schema_file(&self, file: PathBuf, type_name: Option<&str>) -> Self {
         self.task.clone().schema_file(file, type_name).into()
     }

@@ -39,6 +39,8 @@ def decode(frame: DataFrame, column: str = "value", *, keep: Sequence[str] = (),
     if options.get("schema") is None:
         if frame.isStreaming:
             raise UsageError("a stream has no end to infer its types from, so it needs a schema")
+        if "schema_registry" in options:
+            raise UsageError("partitions may meet different schemas of the registry, so name one as `schema`")
         shape = replace(shape, outline=_outline(frame, shape))
 
     decoded = spark_schema(_task(shape.without_rejects(), pa.array([], pa.binary()), ""))

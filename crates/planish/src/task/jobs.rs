@@ -148,6 +148,7 @@ impl Task {
         {
             // A schema as it was read has lost the order of its unions, which the bytes depend on.
             let text = self.schema_file.as_ref().map(|(file, _)| read_text(file)).transpose()?;
+            let text = text.or(self.avro_text.clone());
             source.writer = text.and_then(|text| Writer::parse(&text).ok()).map(Arc::new);
             source.format = InputFormat::AvroMessages;
         }

@@ -95,6 +95,8 @@ pub struct Task {
     format: Option<InputFormat>,
     records: Option<String>,
     schema: Option<Arc<Schema>>,
+    /// The text of `schema`, if that was Avro's.
+    avro_text: Option<String>,
     schema_file: Option<(PathBuf, Option<String>)>,
     rules: Rules,
     explode: Vec<String>,
@@ -126,6 +128,7 @@ impl Task {
             format: None,
             records: None,
             schema: None,
+            avro_text: None,
             schema_file: None,
             rules,
             explode: Vec::new(),
@@ -216,7 +219,13 @@ impl Task {
 
     /// Declares the type of the records. Without one, it is inferred from all of them.
     pub fn schema(self, schema: impl Into<Arc<Schema>>) -> Self {
-        Self { schema: Some(schema.into()), schema_file: None, ..self }
+        Self { schema: Some(schema.into()), schema_file: None, avro_text: None, ..self }
+    }
+
+    /// Declares the type with the text of an Avro schema, which can also be that of Avro messages.
+    pub fn avro_schema(self, text: String, type_name: Option<&str>) -> Result<Self, Error> {
+        let schema = crate::avro::parse(&text, type_name).map_err(Error::usage)?;
+        Ok(Self { avro_text: Some(text), ..self.schema(schema) })
     }
 
     /// Declares the type with a file, as [`read_schema`](crate::read_schema) reads it.
