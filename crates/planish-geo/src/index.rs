@@ -1,19 +1,17 @@
 //! Finds which of many geometries stand in a relation to another.
 //!
-//! An R-tree gives the candidates. Most probes are points, and near points get the same answer from
-//! it, so a grid of cells remembers its answers, and which areas cover each cell whole.
+//! An R-tree gives the candidates. Most probes are points in areas, and near points get the same
+//! answer from it, so a [`Grid`] remembers that.
 
-use std::sync::OnceLock;
+use geo::{Coord, Rect};
 
-use geo::coordinate_position::CoordPos;
-use geo::{Coord, Intersects, Rect};
-
-use crate::geometry::{bounds_of, magnitude, widened};
+use crate::geometry::{magnitude, widened};
+use crate::grid::{self, Cell, Grid};
 use crate::segments::Boxes;
 use crate::{Error, Geometry, Prepared, Relation};
 
-/// A cell that more geometries reach into leaves its points to the tree.
-const CROWDED: usize = 24;
+/// So many probes have their cells fetched from memory at once.
+const GROUP: usize = 32;
 
 /// Geometries by their row numbers, and the relation that is asked of them.
 #[derive(Debug)]
@@ -25,22 +23,13 @@ pub struct Index {
     grid: Option<Grid>,
 }
 
-#[derive(Debug)]
-struct Grid {
-    bounds: Rect,
-    side: usize,
-    /// Cells for each unit of x and of y.
-    scale: Coord,
-    /// Each is filled by the first point in it: with `None` if it is crowded.
-    cells: Vec<OnceLock<Option<Box<[Candidate]>>>>,
-}
-
-/// An area that reaches into a cell.
-#[derive(Debug)]
-struct Candidate {
-    entry: u32,
-    row: u32,
-    covers_cell: bool,
+/// The rows that some probes match.
+#[derive(Debug, Default)]
+pub struct Matches {
+    /// Those of each probe in turn, in order.
+    pub rows: Vec<u32>,
+    /// Where each probe's end.
+    pub ends: Vec<usize>,
 }
 
 impl Index {
@@ -51,34 +40,62 @@ impl Index {
             rows.filter(|row| !row.1.is_empty()).map(|(row, at)| (row, at.into())).collect();
         let bounds: Vec<_> = entries.iter().filter_map(|entry| entry.1.bounds()).collect();
         let are_areas = entries.iter().all(|entry| entry.1.kind().dimension() == 2);
-        let grid = (are_areas && relation.is_topological()).then(|| Grid::new(&bounds)).flatten();
-        Self { relation, entries, boxes: Boxes::new(&bounds), grid }
+        let vertices = entries.iter().map(|entry| entry.1.vertex_count()).sum();
+        let grid = (are_areas && relation.is_topological()).then(|| Grid::new(&bounds, vertices));
+        Self { relation, entries, boxes: Boxes::new(&bounds), grid: grid.flatten() }
     }
 
-    /// Appends the rows that match the geometry in `bytes`, in order.
-    #[inline]
-    pub fn probe_bytes(&self, bytes: &[u8], rows: &mut Vec<u32>) -> Result<(), Error> {
-        if let (Some(grid), Some(at)) = (&self.grid, Geometry::point_in(bytes)) {
-            let Some(cell) = grid.cell(at) else { return Ok(()) };
-            if let Some(candidates) = grid.cells[cell].get_or_init(|| self.survey(grid.area(cell)))
-            {
-                for &Candidate { entry, row, covers_cell } in candidates {
-                    let position = match covers_cell {
-                        true => CoordPos::Inside,
-                        false => self.entries[entry as usize].1.locate(at),
-                    };
-                    if self.relation.holds_for_point(position) {
-                        rows.push(row);
+    /// Finds the matches of each value of a column.
+    pub fn probe<'a>(
+        &self,
+        mut column: impl ExactSizeIterator<Item = Option<&'a [u8]>>,
+    ) -> Result<Matches, Error> {
+        let count = column.len();
+        let mut matches =
+            Matches { rows: Vec::with_capacity(count), ends: Vec::with_capacity(count) };
+        let mut group = Vec::with_capacity(GROUP);
+        while column.len() > 0 {
+            let located = |bytes: Option<&'a [u8]>| (bytes, bytes.and_then(|at| self.cell(at)));
+            group.clear();
+            group.extend(column.by_ref().take(GROUP).map(located));
+            // Nothing waits for these loads, so they overlap.
+            let cells = group.iter().filter_map(|(_, located)| Some(located.as_ref()?.1));
+            std::hint::black_box(cells.flatten().fold(0, |all, edge| all ^ edge.0));
+            for probe in &group {
+                match *probe {
+                    (_, Some((at, cell))) => {
+                        for (row, position) in grid::positions(cell, at) {
+                            if self.relation.holds_for_point(position) {
+                                matches.rows.push(row);
+                            }
+                        }
                     }
+                    (Some(bytes), _) => {
+                        self.search(Geometry::from_bytes(bytes)?.into(), &mut matches.rows)?
+                    }
+                    (None, _) => {}
                 }
-                return Ok(());
+                matches.ends.push(matches.rows.len());
             }
         }
-        self.probe(&Geometry::from_bytes(bytes)?.into(), rows)
+        Ok(matches)
+    }
+
+    /// The point in `bytes` and its cell, if the grid can answer for it.
+    #[inline]
+    fn cell(&self, bytes: &[u8]) -> Option<(Coord, &Cell)> {
+        let (grid, at) = (self.grid.as_ref()?, Geometry::point_in(bytes)?);
+        let edges = |area: Rect| {
+            let near = self.boxes.meeting(area).into_iter().map(|entry| &self.entries[entry]);
+            near.flat_map(move |(row, own)| {
+                own.edges_for(area).into_iter().map(|edge| (*row, edge))
+            })
+        };
+        Some((at, grid.cell(at, edges)?))
     }
 
     /// Appends the rows that match `probe`, in order.
-    pub fn probe(&self, probe: &Prepared, rows: &mut Vec<u32>) -> Result<(), Error> {
+    fn search(&self, probe: Prepared, rows: &mut Vec<u32>) -> Result<(), Error> {
         let Some(mut reach) = probe.bounds() else { return Ok(()) };
         if let Relation::Near(distance) = self.relation {
             // A computed distance may be a little short of the true one.
@@ -86,59 +103,8 @@ impl Index {
         }
         for entry in self.boxes.meeting(reach) {
             let (row, geometry) = &self.entries[entry];
-            rows.extend(geometry.is(self.relation, probe)?.then_some(*row));
+            rows.extend(geometry.is(self.relation, &probe)?.then_some(*row));
         }
         Ok(())
-    }
-
-    #[cold]
-    fn survey(&self, cell: Rect) -> Option<Box<[Candidate]>> {
-        let near = Some(self.boxes.meeting(cell)).filter(|near| near.len() <= CROWDED)?;
-        let candidate = |entry: usize| {
-            let (row, area) = &self.entries[entry];
-            let position = area.bands()?.locate_box(cell);
-            let covers_cell = position == Some(CoordPos::Inside);
-            (position != Some(CoordPos::Outside)).then_some(Candidate {
-                entry: entry as u32,
-                row: *row,
-                covers_cell,
-            })
-        };
-        Some(near.into_iter().filter_map(candidate).collect())
-    }
-}
-
-impl Grid {
-    /// `None` if the boxes leave nothing to divide.
-    fn new(boxes: &[Rect]) -> Option<Self> {
-        let bounds = bounds_of(boxes.iter().flat_map(|bounds| [bounds.min(), bounds.max()]))?;
-        let side = (4 * boxes.len()).isqrt().clamp(128, 1024);
-        let scale = Coord { x: side as f64 / bounds.width(), y: side as f64 / bounds.height() };
-        let cells = || (0..side * side).map(|_| OnceLock::new()).collect();
-        (scale.x.is_normal() && scale.y.is_normal()).then(|| Self {
-            bounds,
-            side,
-            scale,
-            cells: cells(),
-        })
-    }
-
-    #[inline]
-    fn cell(&self, at: Coord) -> Option<usize> {
-        let offset = at - self.bounds.min();
-        let step = |distance: f64| (distance as u32 as usize).min(self.side - 1);
-        (self.bounds.intersects(&at))
-            .then(|| step(offset.y * self.scale.y) * self.side + step(offset.x * self.scale.x))
-    }
-
-    /// A box that holds every point of `cell`, however they were rounded into it.
-    fn area(&self, cell: usize) -> Rect {
-        let corner = |column: usize, row: usize| {
-            self.bounds.min()
-                + Coord { x: column as f64 / self.scale.x, y: row as f64 / self.scale.y }
-        };
-        let (column, row) = (cell % self.side, cell / self.side);
-        let area = Rect::new(corner(column, row), corner(column + 1, row + 1));
-        widened(area, magnitude(self.bounds) * 32.0 * f64::EPSILON)
     }
 }

@@ -116,7 +116,14 @@ impl Geometry {
         Some(geometry)
     }
 
-    /// Appends the bytes of a column.
+    /// The bytes of a column.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.write_bytes(&mut bytes);
+        bytes
+    }
+
+    /// Appends them.
     pub fn write_bytes(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(&self.srid.to_be_bytes());
         out.push(self.kind as u8);

@@ -8,6 +8,7 @@
 mod bins;
 mod foreign;
 mod geometry;
+mod grid;
 mod index;
 mod json;
 mod layout;
@@ -27,7 +28,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub use bins::Bins;
 pub use geo::{Coord, Rect};
 pub use geometry::{Axes, Geometry, Kind, Path};
-pub use index::Index;
+pub use index::{Index, Matches};
 pub use json::Dialect;
 pub use relate::{Prepared, Relation};
 

@@ -9,36 +9,56 @@ use geo::{Coord, Intersects, Kernel, Line, Orientation, Rect};
 
 use crate::Path;
 
+pub(crate) type Edge = (Coord, Coord);
+
 /// Follows a ray from `at` to the right, through edges that include all that it can meet.
 #[inline]
-fn cast(at: Coord, edges: impl Iterator<Item = (Coord, Coord)>) -> CoordPos {
+pub(crate) fn cast(at: Coord, edges: impl Iterator<Item = Edge>) -> CoordPos {
     let mut is_inside = false;
     for (start, end) in edges {
         let crosses_level = (start.y > at.y) != (end.y > at.y);
-        if (start.x > at.x) & (end.x > at.x) {
-            is_inside ^= crosses_level;
-        } else if ((start.x >= at.x) | (end.x >= at.x))
-            & (crosses_level | (start.y == at.y) | (end.y == at.y))
-        {
-            match RobustKernel::orient2d(start, end, at) {
-                Orientation::Collinear => return CoordPos::OnBoundary,
-                turn => {
-                    let passes_right = (turn == Orientation::CounterClockwise) == (end.y > start.y);
-                    is_inside ^= crosses_level && passes_right;
-                }
+        let mut passes_right = (start.x > at.x) & (end.x > at.x);
+        let is_beside = passes_right | ((start.x < at.x) & (end.x < at.x));
+        if !is_beside & (crosses_level | (start.y == at.y) | (end.y == at.y)) {
+            let turn = RobustKernel::orient2d(start, end, at);
+            if turn == Orientation::Collinear {
+                return CoordPos::OnBoundary;
             }
+            passes_right = (turn == Orientation::CounterClockwise) == (end.y > start.y);
         }
+        is_inside ^= crosses_level & passes_right;
     }
     if is_inside { CoordPos::Inside } else { CoordPos::Outside }
 }
 
-fn edges(rings: &[Path]) -> impl Iterator<Item = (Coord, Coord)> + Clone {
-    rings.iter().flat_map(|ring| ring.xy.windows(2).map(|pair| (pair[0], pair[1])))
+/// Few edges that give the answers of all these for each point in `area`.
+///
+/// To a ray, an edge that lies wholly on the right is only the heights of its ends, and those
+/// cancel along a chain. What is left of them is put back as edges at infinity.
+pub(crate) fn reduced(edges: impl Iterator<Item = Edge>, area: Rect) -> Vec<Edge> {
+    let (min, max, mut kept, mut heights) = (area.min(), area.max(), Vec::new(), Vec::new());
+    for (start, end) in edges {
+        if start.y.max(end.y) < min.y || start.y.min(end.y) > max.y || start.x.max(end.x) < min.x {
+            continue;
+        }
+        if start.x.min(end.x) <= max.x {
+            kept.push((start, end));
+            continue;
+        }
+        let ends = [start.y, end.y].into_iter().filter(|&y| y >= min.y);
+        heights.extend(ends.map(|y| if y > max.y { f64::INFINITY } else { y }));
+    }
+    heights.sort_unstable_by(f64::total_cmp);
+    let odd = heights.chunk_by(|a, b| a == b).filter(|same| same.len() % 2 == 1);
+    let mut far = odd.map(|same| Coord { x: f64::INFINITY, y: same[0] });
+    while let Some(start) = far.next() {
+        kept.push((start, far.next().unwrap_or(Coord { y: f64::NEG_INFINITY, ..start })));
+    }
+    kept
 }
 
-/// For one point. [`Bands`] is for many.
-pub(crate) fn locate(at: Coord, rings: &[Path]) -> CoordPos {
-    cast(at, edges(rings))
+pub(crate) fn edges(rings: &[Path]) -> impl Iterator<Item = Edge> {
+    rings.iter().flat_map(|ring| ring.xy.windows(2).map(|pair| (pair[0], pair[1])))
 }
 
 /// The edges of some rings, sorted into horizontal bands.
@@ -95,21 +115,28 @@ impl Bands {
     }
 
     #[inline]
-    fn edges(&self, first: usize, last: usize) -> impl Iterator<Item = (Coord, Coord)> {
-        let edges = &self.edges[self.starts[first] as usize..self.starts[last + 1] as usize];
+    fn edges(&self, band: usize) -> impl Iterator<Item = Edge> {
+        let edges = &self.edges[self.starts[band] as usize..self.starts[band + 1] as usize];
         edges.iter().map(|&edge| (self.vertices[edge as usize], self.vertices[edge as usize + 1]))
+    }
+
+    /// The edges in the bands of `bounds`, each once.
+    pub fn level_with(&self, bounds: Rect) -> impl Iterator<Item = Edge> {
+        let first = self.band(bounds.min().y);
+        (first..=self.band(bounds.max().y)).flat_map(move |band| {
+            let is_new = move |edge: &Edge| self.band(edge.0.y.min(edge.1.y)).max(first) == band;
+            self.edges(band).filter(is_new)
+        })
     }
 
     #[inline]
     pub fn locate(&self, at: Coord) -> CoordPos {
-        let band = self.band(at.y);
-        cast(at, self.edges(band, band))
+        cast(at, self.edges(self.band(at.y)))
     }
 
     /// Where all of `bounds` lies, unless an edge meets it.
     pub fn locate_box(&self, bounds: Rect) -> Option<CoordPos> {
-        let mut near = self.edges(self.band(bounds.min().y), self.band(bounds.max().y));
-        let is_met = near.any(|(start, end)| {
+        let is_met = self.level_with(bounds).any(|(start, end)| {
             Rect::new(start, end).intersects(&bounds) && Line::new(start, end).intersects(&bounds)
         });
         (!is_met).then(|| self.locate(bounds.min()))

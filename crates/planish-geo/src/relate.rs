@@ -6,11 +6,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use geo::coordinate_position::CoordPos;
 use geo::{Coord, Distance, Euclidean, Intersects, Rect, Relate};
 
-use crate::locate::{Bands, locate};
+use crate::locate::{Bands, Edge, cast, edges, reduced};
 use crate::{Error, Geometry, guarded};
 
 /// Up to this many pairs of vertices, trying each pair of segments beats building a graph.
 const FEW_PAIRS: usize = 20_000;
+
+/// Up to this many vertices, going through all edges beats looking them up.
+const FEW_VERTICES: usize = 64;
 
 /// A test of two geometries.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -106,7 +109,7 @@ impl Prepared {
 
     /// `None` unless it is an area.
     #[inline]
-    pub(crate) fn bands(&self) -> Option<&Bands> {
+    fn bands(&self) -> Option<&Bands> {
         self.bands.get().or_else(|| {
             let bounds = self.bounds.filter(|_| self.kind.dimension() == 2)?;
             Some(self.bands.get_or_init(|| Bands::new(&self.paths, bounds)))
@@ -114,13 +117,25 @@ impl Prepared {
     }
 
     fn bands_if_reused(&self) -> Option<&Bands> {
+        if let Some(bands) = self.bands.get() {
+            return Some(bands);
+        }
         let is_reused = self.is_tested.load(Relaxed) || self.is_tested.swap(true, Relaxed);
-        is_reused.then(|| self.bands())?
+        (is_reused && self.vertex_count() > FEW_VERTICES).then(|| self.bands())?
+    }
+
+    /// Edges that tell where each point in `area` lies against this one.
+    pub(crate) fn edges_for(&self, area: Rect) -> Vec<Edge> {
+        match self.bands_if_reused() {
+            Some(bands) => reduced(bands.level_with(area), area),
+            None => reduced(edges(&self.paths), area),
+        }
     }
 
     /// Where `at` lies against an area.
     pub(crate) fn locate(&self, at: Coord) -> CoordPos {
-        self.bands_if_reused().map_or_else(|| locate(at, &self.paths), |bands| bands.locate(at))
+        self.bands_if_reused()
+            .map_or_else(|| cast(at, edges(&self.paths)), |bands| bands.locate(at))
     }
 
     /// Whether `relation` holds from this geometry to `other`. None does with an empty one.

@@ -3,6 +3,7 @@
 use planish_geo::Dialect;
 use planish_schema::{Reference, Scalar, Unit};
 
+use crate::Number;
 use crate::json::Json;
 
 /// The members of a document that change how its geometries are read. A geometry's own win.
@@ -41,7 +42,8 @@ impl Heading {
 
 /// The number of the system that a `spatialReference` or a `crs` names, or else 0.
 pub(super) fn srid_of(value: Json, dialect: Dialect) -> i32 {
-    let number = |text: &[u8]| str::from_utf8(text).ok()?.parse::<i32>().ok().filter(|&id| id > 0);
+    let number =
+        |text: &[u8]| i32::try_from(Number::parse(text)?.scaled(0)?).ok().filter(|&id| id > 0);
     let member = |object: Json, key| number(&object.get(key)?.text());
     let named = || {
         let properties = value.get("properties").unwrap_or(value);

@@ -135,10 +135,8 @@ impl Accumulator for Group {
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
         self.combine().map_err(|error| failure(&self.operation.name(), error))?;
-        let mut bytes = Vec::new();
-        let result = self.held.first().filter(|_| !self.is_mixed);
         Ok(ScalarValue::Binary(
-            result.map(|result| result.write_bytes(&mut bytes)).and(Some(bytes)),
+            self.held.first().filter(|_| !self.is_mixed).map(Geometry::to_bytes),
         ))
     }
 

@@ -11,7 +11,7 @@ use datafusion::arrow::compute::{concat_batches, take};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use datafusion::common::{Result, internal_datafusion_err};
 use planish_engine::{Feeds, Merge, Merged};
-use planish_geo::{Geometry, Index, Relation};
+use planish_geo::{Geometry, Index, Matches, Relation};
 use planish_io::Error;
 use planish_schema::list_of;
 
@@ -136,26 +136,23 @@ impl Function for Probe {
     }
 
     fn invoke(&self, arguments: &[ArrayRef], fields: &[FieldRef], _: &Field) -> Result<ArrayRef> {
-        let (lookup, count) = (&self.0, arguments[0].len());
-        let (column, (_, index)) =
-            (Column::new(Takes::Shape, &fields[0], &arguments[0])?, lookup.built()?);
-        let (mut rows, mut offsets) = (Vec::with_capacity(count), Vec::with_capacity(count + 1));
-        offsets.push(0);
-        for row in 0..count {
-            let probed = match &column {
-                Column::Bytes(bytes, _) if bytes.is_valid(row) => {
-                    index.probe_bytes(bytes.value(row), &mut rows)
-                }
-                _ => (lookup.geometry(&column, row)?)
-                    .map_or(Ok(()), |geometry| index.probe(&geometry.into(), &mut rows)),
-            };
-            probed.map_err(|error| failure(lookup.function, error))?;
-            let end = i32::try_from(rows.len());
-            offsets
-                .push(end.map_err(|_| failure(lookup.function, "over 2^31 matches in a batch"))?);
+        let (lookup, (_, index)) = (&self.0, self.0.built()?);
+        let matches = match Column::new(Takes::Shape, &fields[0], &arguments[0])? {
+            Column::Bytes(bytes, _) => index.probe(bytes.iter()),
+            other => {
+                let bytes =
+                    |row| Ok(lookup.geometry(&other, row)?.as_ref().map(Geometry::to_bytes));
+                let all = (0..arguments[0].len()).map(bytes).collect::<Result<Vec<_>>>()?;
+                index.probe(all.iter().map(Option::as_deref))
+            }
+        };
+        let Matches { rows, ends } = matches.map_err(|error| failure(lookup.function, error))?;
+        if rows.len() > i32::MAX as usize {
+            return Err(failure(lookup.function, "over 2^31 matches in one batch"));
         }
         let rows = Int32Array::new(Buffer::from_vec(rows).into(), None);
-        let offsets = OffsetBuffer::new(offsets.into());
+        let offsets =
+            OffsetBuffer::new([0].into_iter().chain(ends).map(|end| end as i32).collect());
         Ok(Arc::new(ListArray::try_new(row_number().into(), offsets, Arc::new(rows), None)?))
     }
 }

@@ -10,12 +10,23 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
 
+use super::framing::run;
 use super::seeded;
 use crate::support::{Folder, record};
 
 fn cell() -> impl Strategy<Value = String> {
     vec(select(&["a", "é", " ", "\"", "\n", "\r\n", ",", ";", "\t", "007", "\\"]), 0..5)
         .prop_map(|pieces| pieces.concat())
+}
+
+fn number() -> impl Strategy<Value = String> {
+    let odd =
+        ["", "-", "007", "1.", "1e3", "-0", "2x", "3 ", "\"4\"", "true", "NaN", "9007199254740993"];
+    prop_oneof![
+        8 => (-99..99).prop_map(|whole: i32| whole.to_string()),
+        8 => (-180.0..180.0).prop_map(|fraction: f64| fraction.to_string()),
+        1 => select(odd.to_vec()).prop_map(str::to_owned),
+    ]
 }
 
 proptest! {
@@ -46,5 +57,27 @@ proptest! {
         (job.settings.chunk_size, job.settings.threads) = (NonZeroUsize::new(chunk_size), NonZeroUsize::new(threads));
         job.run().unwrap();
         prop_assert!(folder.lines("out") == want);
+    }
+
+    /// With a space after each comma, the rows go by way of objects.
+    #[test]
+    fn cells_that_go_straight_to_their_columns_are_read_as_in_objects(
+        rows in vec([number(), number()], 1..30),
+        is_declared in any::<bool>(),
+        // Inference has learnt from the first 64 KiB when it meets the rest.
+        usual in prop_oneof![5 => Just(40), 1 => Just(4000)],
+    ) {
+        let schema = record(r#"{"name":"a","type":["null","double"]},{"name":"b","type":"int","default":7}"#);
+        let read = |gap: &str| {
+            let lines = rows.iter().map(|row| row.join(gap) + "\n");
+            let head = format!("a{gap}b\n") + &format!("1234567.125{gap}1234567\n").repeat(usual);
+            let mut task = planish::convert().bytes("memory", head + &String::from_iter(lines));
+            if is_declared {
+                task = task.schema(planish::avro::parse(&schema, None).unwrap());
+            }
+            let [rows, rejects] = run(&task.format(InputFormat::Csv), true, 4096, 2).unwrap();
+            (rows, rejects.lines().count())
+        };
+        prop_assert!(read(",") == read(", "));
     }
 }

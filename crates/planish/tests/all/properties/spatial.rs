@@ -1,7 +1,7 @@
 //! The indexed join against the plain cross join, and the test of points against the `geo` crate's.
 
 use geo::coordinate_position::CoordPos;
-use geo::{Coord, CoordinatePosition, LineString, Polygon, Validation};
+use geo::{Coord, CoordinatePosition, Densify, Euclidean, LineString, Polygon, Validation};
 use planish::Format;
 use planish::job::{Options, Output, Target};
 use planish_geo::{Axes, Geometry, Index, Kind, Relation};
@@ -104,8 +104,10 @@ proptest! {
     }
 
     #[test]
-    fn points_lie_where_the_geo_crate_finds_them(rings in vec(vertices(3..7), 1..30)) {
+    fn points_lie_where_the_geo_crate_finds_them(rings in vec(vertices(3..7), 1..30), spacing in select(&[0.1, 9.0])) {
         let polygons = rings.into_iter().map(|ring| Polygon::new(LineString::from(ring), Vec::new()));
+        // Some get so many vertices that their edges are looked up by bands.
+        let polygons = polygons.map(|polygon| Euclidean.densify(&polygon, spacing));
         let polygons = Vec::from_iter(polygons.filter(Validation::is_valid));
         for (relation, position) in [(Relation::Contains, CoordPos::Inside), (Relation::Touches, CoordPos::OnBoundary)] {
             let ours = |polygon: &Polygon| {
@@ -114,8 +116,7 @@ proptest! {
             let index = Index::new(relation, polygons.iter().map(ours));
             for step in 0..15 * 15 {
                 let at = Coord { x: f64::from(step % 15 - 1) * 0.35, y: f64::from(step / 15 - 1) * 0.35 };
-                let mut rows = Vec::new();
-                index.probe_bytes(&Geometry::point_bytes(at), &mut rows).unwrap();
+                let rows = index.probe([Some(&Geometry::point_bytes(at)[..])].into_iter()).unwrap().rows;
                 let want = (0..).zip(&polygons).filter(|(_, own)| own.coordinate_position(&at) == position);
                 prop_assert_eq!(rows, Vec::from_iter(want.map(|(row, _)| row)), "{:?}", at);
             }
