@@ -33,10 +33,15 @@ pub(super) fn index(row: &Row) -> Answer<usize> {
     or_null(row.integer(1)?.try_into().ok())
 }
 
-/// `geometry` with the SRID of the second argument, if there is one and it is not null.
-pub(super) fn labelled(row: &Row, geometry: Geometry) -> Geometry {
-    let srid = (row.len() > 1).then(|| row.integer(1).ok()).flatten().unwrap_or(geometry.srid);
-    geometry.with_srid(srid)
+/// `geometry` with the SRID of the second argument, if there is one.
+pub(super) fn labelled(row: &Row, geometry: Geometry) -> Answer<Geometry> {
+    Ok(if row.len() > 1 { geometry.with_srid(row.integer(1)?) } else { geometry })
+}
+
+/// Here alone a null argument changes nothing.
+pub(super) fn set_srid(row: &Row) -> Answer<Geometry> {
+    let geometry = Geometry::clone(&*row.shape(0)?);
+    if row.number(1).is_ok() { labelled(row, geometry) } else { Ok(geometry) }
 }
 
 /// What `compute` makes of the first two arguments, if their SRIDs are the same.
@@ -62,8 +67,12 @@ pub(super) fn point(row: &Row) -> Answer<Geometry> {
     if row.len() == 1 {
         return built(row, Kind::Point);
     }
-    let further = |index| (index < row.len()).then(|| row.number(index).ok()).flatten();
-    or_null(Geometry::point(Coord { x: row.number(0)?, y: row.number(1)? }, further(2), further(3)))
+    let further = |index| (index < row.len()).then(|| row.number(index)).transpose();
+    or_null(Geometry::point(
+        Coord { x: row.number(0)?, y: row.number(1)? },
+        further(2)?,
+        further(3)?,
+    ))
 }
 
 pub(super) fn line(row: &Row) -> Answer<Geometry> {
@@ -104,7 +113,7 @@ pub(super) fn built(row: &Row, kind: Kind) -> Answer<Geometry> {
 }
 
 pub(super) fn from_wkt(row: &Row) -> Answer<Geometry> {
-    Ok(labelled(row, or_null(Geometry::from_wkt(row.text(0)?))?))
+    labelled(row, or_null(Geometry::from_wkt(row.text(0)?))?)
 }
 
 /// The WKB of a GeoParquet file has been read already, but queries that were written for other
@@ -114,7 +123,7 @@ pub(super) fn from_wkb(row: &Row, kinds: &[Kind]) -> Answer<Geometry> {
         (bytes, true) => Geometry::from_bytes(bytes)?,
         (bytes, false) => or_null(Geometry::from_wkb(bytes))?,
     };
-    or_null(kinds.contains(&geometry.kind()).then(|| labelled(row, geometry)))
+    labelled(row, or_null(kinds.contains(&geometry.kind()).then_some(geometry))?)
 }
 
 pub(super) fn from_json(row: &Row, dialect: Dialect) -> Answer<Geometry> {

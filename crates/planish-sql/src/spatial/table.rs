@@ -73,10 +73,10 @@ pub(super) static FUNCTIONS: [Spec; 82] = [
     spec("ST_MPointFromWKB", BYTES, Labelled(|row| from_wkb(row, &[Kind::Point, Kind::MultiPoint]))),
     spec("ST_MLineFromWKB", BYTES, Labelled(|row| from_wkb(row, &[Kind::LineString, Kind::MultiLineString]))),
     spec("ST_MPolyFromWKB", BYTES, Labelled(|row| from_wkb(row, &[Kind::Polygon, Kind::MultiPolygon]))),
-    spec("ST_GeomFromShape", BYTES, Labelled(|row| Ok(labelled(row, or_null(Geometry::from_shape(row.bytes(0)?.0))?)))),
+    spec("ST_GeomFromShape", BYTES, Labelled(|row| labelled(row, or_null(Geometry::from_shape(row.bytes(0)?.0))?))),
     spec("ST_GeomFromJson", TEXT, Body::Shape(|row| from_json(row, Esri))),
     spec("ST_GeomFromGeoJson", TEXT, Body::Shape(|row| from_json(row, GeoJson))),
-    spec("ST_SetSRID", WITH_NUMBER, Labelled(|row| Ok(labelled(row, Geometry::clone(&*row.shape(0)?))))),
+    spec("ST_SetSRID", WITH_NUMBER, Labelled(set_srid)),
 
     spec("ST_AsText", ONE, Body::Text(|row, out| row.shape(0).map(|shape| shape.write_wkt(out)))),
     spec("ST_AsJson", ONE, Body::Text(|row, out| as_json(row, Esri, out))),

@@ -24,6 +24,7 @@ const CALLS: &[(&str, &str)] = &[
     ("ST_Point(n, '2.5')", "POINT (1 2.5)"),
     ("ST_Point(n * 1e17, -0.00001)", "POINT (1.0000000000000000e+17 -1.0000000000000000e-05)"),
     ("ST_Point(n, 'east')", "null"),
+    ("ST_Point(1, 2, NULL)", "null"),
     ("ST_PointZ(1, 2, 3, 4)", "POINT ZM (1 2 3 4)"),
     ("ST_LineString(ARRAY[0, 1], ARRAY[7, 8.5])", "LINESTRING (0 7, 1 8.5)"),
     ("ST_LineString(ARRAY[dot, ST_Point(0, 0)])", "LINESTRING (1 2, 0 0)"),
