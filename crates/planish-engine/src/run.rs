@@ -63,6 +63,15 @@ impl Summary {
     }
 }
 
+/// The types of a job's sources.
+struct Types {
+    typings: Vec<Typing>,
+    /// What the user should be told of them.
+    notices: Vec<String>,
+    /// The nodes of the sources whose types are those of their first records alone.
+    sampled: Vec<usize>,
+}
+
 impl Job {
     /// Runs the job to its end. If it fails, no file has been replaced.
     pub fn run(self) -> Result<Summary, Error> {
@@ -98,13 +107,12 @@ impl Job {
     /// Reads what it takes to know the types, and compiles the steps.
     pub(crate) fn plan(&mut self) -> Result<Plan, Error> {
         self.make_repeatable()?;
-        let (typings, notices, _) = self.typings(false)?;
+        let Types { typings, notices, .. } = self.types(false)?;
         self.plan_for(&typings, notices)
     }
 
-    /// The type of each source, and what the user should be told of them. With `samples` a type may
-    /// be that of the first records alone; the nodes of such sources are returned too.
-    fn typings(&self, samples: bool) -> Result<(Vec<Typing>, Vec<String>, Vec<usize>), Error> {
+    /// With `samples`, a type may be that of the first records alone.
+    fn types(&self, samples: bool) -> Result<Types, Error> {
         let (settings, selections) = (&self.settings, self.selections());
         let (mut typings, mut notices, mut sampled) = (Vec::new(), Vec::new(), Vec::new());
         for (node, source) in self.sources() {
@@ -135,7 +143,7 @@ impl Job {
             typings.push(typing);
             notices.extend(inferred.notices);
         }
-        Ok((typings, notices, sampled))
+        Ok(Types { typings, notices, sampled })
     }
 
     fn has_query(&self) -> bool {
@@ -200,7 +208,8 @@ impl Job {
         {
             return Ok(None);
         }
-        let ((typings, notices, sampled), outgrown) = (self.typings(true)?, AtomicBool::default());
+        let Types { typings, notices, sampled } = self.types(true)?;
+        let outgrown = AtomicBool::default();
         if sampled.is_empty() {
             return write(&self.plan_for(&typings, notices)?, outputs, tap, &outgrown).map(Some);
         }

@@ -14,6 +14,8 @@ const NO_VALUE: f64 = f64::MIN;
 /// What comes before the x and y of a flat point with no SRID.
 const POINT_HEAD: [u8; 9] = [0, 0, 0, 0, 1, 1, 0, 0, 0];
 
+type Axis = fn(&Path) -> &[f64];
+
 impl Geometry {
     /// How many bytes [`Self::point_bytes`] gives.
     pub const POINT_SIZE: usize = POINT_HEAD.len() + 16;
@@ -138,9 +140,8 @@ impl Geometry {
         let put = |value: f64, out: &mut Vec<u8>| {
             out.extend_from_slice(&if value.is_nan() { NO_VALUE } else { value }.to_le_bytes());
         };
-        let axes: [(_, fn(&Path) -> &[f64]); 2] =
-            [(self.axes.z, |path| &path.z), (self.axes.m, |path| &path.m)];
-        let axes = axes.into_iter().filter(|axis| axis.0).map(|axis| axis.1);
+        let (z, m): (Axis, Axis) = (|path| &path.z, |path| &path.m);
+        let axes = [self.axes.z.then_some(z), self.axes.m.then_some(m)].into_iter().flatten();
         if self.kind == Kind::Point {
             let path = self.paths.first();
             let (x, y) = path.map_or((f64::NAN, f64::NAN), |path| path.xy[0].x_y());

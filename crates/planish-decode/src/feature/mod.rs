@@ -73,7 +73,7 @@ impl Splitter {
                     (geometry, end) = geometry::read(bytes, at, self.dialect, self.heading).ok()?;
                     return Some(end);
                 }
-                b"coordinates" => return None,
+                b"coordinates" | b"features" => return None,
                 b"id" if self.id_prefix.is_some() => id.insert(value()?).len(),
                 _ if key != self.dialect.attributes().as_bytes() => value()?.len(),
                 _ if attributes.is_some() => return None,
@@ -126,6 +126,11 @@ impl Splitter {
                 if found.kind() == Kind::Object { "another".into() } else { found.describe() };
             (at, Cause { field: field_at(bytes, at), ..Cause::whole(expected, found) })
         };
+        let is_feature =
+            ["geometry", self.dialect.attributes()].iter().any(|key| feature.get(key).is_some());
+        if !is_feature && feature.get("features").is_some() {
+            return Err((0, Cause::whole("one feature", "a collection of them")));
+        }
         // A document of GeoJSON may be a geometry and nothing else.
         let bare = || feature.get("coordinates").or(feature.get("geometries")).and(Some(feature));
         let geometry = match feature.get("geometry").or_else(bare).filter(|_| with_geometry) {

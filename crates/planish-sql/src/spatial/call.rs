@@ -132,7 +132,9 @@ impl Call {
                 Arc::new(points)
             }
             (Body::Shape(body) | Body::Labelled(body) | Body::Point(body), _) => {
-                Arc::new(self.written(columns, rows, |row, out| Ok(body(row)?.write_bytes(out)))?)
+                Arc::new(self.written(columns, rows, |row, out| {
+                    body(row).map(|shape| shape.write_bytes(out))
+                })?)
             }
             (Body::Bytes(write), _) => Arc::new(self.written(columns, rows, write)?),
             (Body::Text(write), _) => {

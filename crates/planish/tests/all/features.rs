@@ -79,6 +79,7 @@ fn what_is_no_feature_is_refused() {
             r#"{"error": {"code": 499, "message": "Token Required"}}"#,
             "an error reply with the string \"Token",
         ),
+        (r#"{"features": [{"features": []}]}"#, "expected one feature, found a collection"),
         (r#"{"features": [null]}"#, "expected an object, found null"),
         (r#"{"geometry": {"type": "GeometryCollection", "geometries": []}}"#, "GeometryCollection"),
         (

@@ -212,6 +212,16 @@ fn a_cross_join_with_a_predicate_probes_an_index() {
 }
 
 #[test]
+fn a_late_record_may_widen_the_type_of_a_joined_table() {
+    let calls = format!("x,y\n{}4.5,1\n", "1,1             \n".repeat(150_000));
+    let query = "SELECT zone, sum(x) AS x FROM z, c WHERE ST_Contains(shape, ST_Point(x, y))
+        GROUP BY zone ORDER BY zone";
+    let folder = zones_and_calls().with("calls.csv", calls);
+    let rows = folder.sql("--table z=zones.json --table c=calls.csv", query).column("x");
+    assert_eq!(rows, json!([4.5, 150_000.0]));
+}
+
+#[test]
 fn a_bad_record_on_the_indexed_side_stops_the_join() {
     let folder = zones_and_calls().with("zones.json", r#"{"shape": "here"}"#);
     let query = "SELECT count(*) FROM c LEFT JOIN z ON ST_Contains(shape, ST_Point(x, y))";
