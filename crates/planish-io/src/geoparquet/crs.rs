@@ -9,7 +9,7 @@ pub(super) fn current(reference: Reference) -> Reference {
 }
 
 /// The formats ask for PROJJSON, which takes a database of definitions. For all but the two usual
-/// systems this gives the authority's code, which GeoPandas, GDAL and Sedona also take.
+/// systems this gives the authority's code, which GeoPandas and SedonaDB also take.
 pub(super) fn spell(reference: &Reference) -> Value {
     let definition = match current(reference.clone()) {
         Reference::Unknown => return Value::Null,
