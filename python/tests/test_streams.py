@@ -52,7 +52,7 @@ def test_a_topic_can_be_read_into_memory_only_up_to_an_end(produce: Produce) -> 
     assert "no end" in repr(planish.flatten(topic))
 
 
-def test_ctrl_c_has_a_stream_commit_and_then_raises(produce: Produce) -> None:
+def test_ctrl_c_ends_a_stream_which_then_resumes(produce: Produce) -> None:
     script = f"import planish; planish.flatten({produce(range(5))!r}, commit_interval=0.1).write('events', to='delta')"
     with subprocess.Popen([sys.executable, "-c", script]) as job:
         while job.poll() is None and not list(Path().glob("events/_delta_log/*.json")):
