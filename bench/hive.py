@@ -85,7 +85,7 @@ def partitioned(task: Task, _binary: str) -> Race:
 
     def is_same() -> bool:
         query = "SELECT count(*), sum(hash(id, city, sku, price, qty)) FROM '{}/*/*.parquet'"
-        return len({duckdb.sql(query.format(folder)).fetchone() for folder in folders}) == 1
+        return len({duckdb.sql(query.format(folder)).fetchall()[0] for folder in folders}) == 1
 
     return Race(["run", file], {"duckdb": lambda: timed(lambda: duckdb.sql(copy))}, is_same)
 

@@ -7,6 +7,7 @@
 mod declared;
 mod read;
 mod store;
+mod waiting;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -206,6 +207,26 @@ impl<'a> Partitions<'a> {
                 ))
             });
         columns.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// The path of each partition among so many `rows`, with the numbers of its own.
+    fn groups(&self, rows: usize) -> impl Iterator<Item = (String, Vec<u32>)> {
+        let (mut groups, mut key) = (foldhash::HashMap::<Vec<u8>, Vec<u32>>::default(), Vec::new());
+        for row in 0..rows {
+            key.clear();
+            for (_, array, cells) in &self.0 {
+                if array.is_valid(row) {
+                    cells.write_text(row, &mut key);
+                }
+                // UTF-8 has no such byte.
+                key.push(0xff);
+            }
+            match groups.get_mut(&key) {
+                Some(own) => own.push(row as u32),
+                None => _ = groups.insert(key.clone(), vec![row as u32]),
+            }
+        }
+        groups.into_values().map(|own| (self.path(own[0] as usize), own))
     }
 
     fn path(&self, row: usize) -> String {

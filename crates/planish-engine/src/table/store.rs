@@ -15,13 +15,16 @@ use planish_io::{
 };
 use planish_schema::hive::Delimiters;
 
+use super::waiting::Waiting;
 use super::{Partitions, Table, identity};
 use crate::job::Work;
 use crate::plan::Plan;
 use crate::{Job, Step};
 
-/// How many partitions one job may write, as in Hive. Each has a file open.
-const MAX_PARTITIONS: usize = 1000;
+/// How many partitions have their files written as the rows come. The others' rows wait.
+const MAX_OPEN: usize = 16;
+/// How many partitions one job may write. More than these come of a wrong column.
+const MAX_PARTITIONS: usize = 100_000;
 
 /// What is done with a table's files.
 #[derive(Clone, Debug)]
@@ -58,9 +61,10 @@ pub(crate) struct Storing<'a> {
     /// The table's files at the start, and the folders elsewhere, each with its partition's path.
     old: Vec<(Target, String)>,
     elsewhere: HashMap<String, &'a Target>,
-    /// For the path of each partition that is written, its place in `sinks`.
+    /// For the path of each partition that has a file open, its place in `sinks`.
     places: Mutex<HashMap<String, usize>>,
     sinks: Vec<OnceLock<Box<dyn Sink>>>,
+    waiting: Mutex<Waiting>,
     files: Mutex<Vec<PendingFile>>,
 }
 
@@ -124,7 +128,8 @@ impl<'a> Storing<'a> {
                 .collect(),
             elsewhere: elsewhere.collect::<Result<_, Error>>()?,
             places: Mutex::default(),
-            sinks: std::iter::repeat_with(OnceLock::new).take(MAX_PARTITIONS).collect(),
+            sinks: std::iter::repeat_with(OnceLock::new).take(MAX_OPEN).collect(),
+            waiting: Mutex::default(),
             files: Mutex::default(),
         })
     }
@@ -135,33 +140,73 @@ impl<'a> Storing<'a> {
             .map_or_else(|| self.store.table.folder.join(partition), |&folder| folder.clone())
     }
 
-    fn sink(&self, partition: &str, schema: &SchemaRef) -> Result<&dyn Sink, Error> {
-        let mut places = self.places.lock();
-        if let Some(sink) = places.get(partition).and_then(|&place| self.sinks[place].get()) {
-            return Ok(&**sink);
-        }
-        let too_many = || {
-            Error::Query("the rows fall into more than the limit of 1,000 partitions".to_owned())
-        };
-        let (place, slot) = (places.len(), self.sinks.get(places.len()).ok_or_else(too_many)?);
-        let target = |extension| self.folder(partition).join(&format!("{}.{extension}", self.stem));
-        let (sink, file) = match &self.store.encoding {
+    fn open(
+        &self,
+        partition: &str,
+        schema: &SchemaRef,
+    ) -> Result<(Box<dyn Sink>, Option<PendingFile>), Error> {
+        let target =
+            |extension: &str| self.folder(partition).join(&format!("{}.{extension}", self.stem));
+        match &self.store.encoding {
             Encoding::Delimited { delimiters, header_lines } => {
-                open_delimited(&target("txt".to_owned()), schema, delimiters, *header_lines)?
+                open_delimited(&target("txt"), schema, delimiters, *header_lines)
             }
             Encoding::Format(format) => {
-                let extension =
-                    if format.is_binary() { format.to_string() } else { "json".to_owned() };
+                let extension = if format.is_binary() { &format.to_string() } else { "json" };
                 format.open(
                     &target(extension),
                     schema,
                     Options { create_folder: true, ..Options::default() },
-                )?
+                )
             }
-        };
-        self.files.lock().extend(file);
-        places.insert(partition.to_owned(), place);
-        Ok(&**slot.get_or_init(|| sink))
+        }
+    }
+
+    /// The open file of `partition`, unless there is no room for one.
+    fn sink(&self, partition: &str, schema: &SchemaRef) -> Result<Option<&dyn Sink>, Error> {
+        let mut places = self.places.lock();
+        let place = places.get(partition).copied().unwrap_or(places.len());
+        let Some(slot) = self.sinks.get(place) else { return Ok(None) };
+        if place == places.len() {
+            let (sink, file) = self.open(partition, schema)?;
+            self.files.lock().extend(file);
+            places.insert(partition.to_owned(), place);
+            slot.get_or_init(|| sink);
+        }
+        Ok(slot.get().map(|sink| &**sink))
+    }
+
+    fn deliver(&self, partition: String, rows: RecordBatch) -> Result<Delivery<'_>, Error> {
+        if let Some(sink) = self.sink(&partition, rows.schema_ref())? {
+            return sink.prepare(&rows);
+        }
+        Ok(Delivery::new(rows.get_array_memory_size(), move || {
+            let mut waiting = self.waiting.lock();
+            waiting.add(partition, rows)?;
+            let too_many = || {
+                Error::Query(
+                    "the rows fall into more than the limit of 100,000 partitions".to_owned(),
+                )
+            };
+            (MAX_OPEN + waiting.partitions().len() <= MAX_PARTITIONS)
+                .then_some(())
+                .ok_or_else(too_many)
+        }))
+    }
+
+    /// Writes the whole file of a partition whose rows have waited.
+    fn write_waiting(&self, partition: &str) -> Result<Vec<String>, Error> {
+        let mut waiting = self.waiting.lock();
+        let mut batches = waiting.take(partition);
+        let Some(first) = batches.next().transpose()? else { return Ok(Vec::new()) };
+        let (sink, file) = self.open(partition, first.schema_ref())?;
+        [Ok(first)]
+            .into_iter()
+            .chain(batches)
+            .try_for_each(|batch| sink.prepare(&batch?)?.run())?;
+        let notices = sink.finish()?;
+        self.files.lock().extend(file.map(PendingFile::close).transpose()?);
+        Ok(notices)
     }
 
     /// Puts copies of `inputs` in the store's one partition. Those that are there already stay.
@@ -193,12 +238,17 @@ impl<'a> Storing<'a> {
     }
 
     /// Ends the new files, puts them in place, and only then removes those that they replace.
-    pub fn commit(self) -> Result<Vec<String>, Error> {
-        let notices = self.sinks.into_iter().filter_map(OnceLock::into_inner).map(Sink::finish);
+    pub fn commit(mut self) -> Result<Vec<String>, Error> {
+        let mut written: HashSet<_> = self.waiting.get_mut().partitions().cloned().collect();
+        let open = std::mem::take(&mut self.sinks)
+            .into_iter()
+            .filter_map(OnceLock::into_inner)
+            .map(Sink::finish);
+        let notices = open.chain(written.iter().map(|partition| self.write_waiting(partition)));
         let notices = notices.collect::<Result<Vec<_>, _>>()?.concat();
         let files = self.files.into_inner().into_iter().map(PendingFile::close);
         files.collect::<Result<Vec<_>, _>>()?.into_iter().try_for_each(PendingFile::commit)?;
-        let mut written: HashSet<_> = self.places.into_inner().into_keys().collect();
+        written.extend(self.places.into_inner().into_keys());
         written.extend(
             self.store
                 .partition
@@ -217,14 +267,11 @@ impl Sink for Storing<'_> {
         let (own, partitions) = all.split_at(all.len() - self.store.table.columns().len());
         let (rows, values) = (batch.project(own)?, batch.project(partitions)?);
         if partitions.is_empty() {
-            return self.sink("", rows.schema_ref())?.prepare(&rows);
+            return self.deliver(String::new(), rows);
         }
-        let (partitions, mut groups) = (Partitions::of(&values)?, HashMap::<_, Vec<u32>>::new());
-        (0..batch.num_rows())
-            .for_each(|row| groups.entry(partitions.path(row)).or_default().push(row as u32));
-        let parts = groups.into_iter().map(|(partition, own)| {
-            self.sink(&partition, rows.schema_ref())?
-                .prepare(&take_record_batch(&rows, &UInt32Array::from(own))?)
+        let partitions = Partitions::of(&values)?;
+        let parts = partitions.groups(rows.num_rows()).map(|(partition, own)| {
+            self.deliver(partition, take_record_batch(&rows, &UInt32Array::from(own))?)
         });
         let parts = parts.collect::<Result<Vec<_>, _>>()?;
         Ok(Delivery::new(rows.get_array_memory_size(), move || {

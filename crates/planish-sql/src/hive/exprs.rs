@@ -42,7 +42,7 @@ const OVER_ROWS: [(&str, &str, Option<&str>); 30] = [
     ("stddev", "stddev_pop", Some("double")),
     ("stddev_pop", "stddev_pop", Some("double")),
     ("stddev_samp", "stddev_samp", Some("double")),
-    ("sum", "sum", Some("positive")),
+    ("sum", "sum", Some("summand")),
     ("var_pop", "var_pop", Some("double")),
     ("var_samp", "var_samp", Some("double")),
     ("variance", "var_pop", Some("double")),

@@ -59,6 +59,7 @@ enum Column<'a> {
 
 macro_rules! getters {
     ($($name:ident: $variant:ident => $type:ty, $read:expr;)*) => {$(
+        #[inline]
         pub fn $name(self, index: usize) -> Option<$type> {
             let Column::$variant(column) = self.columns.get(index)? else { return None };
             column.is_valid(self.at).then(|| column.value(self.at)).and_then($read)
@@ -218,6 +219,15 @@ impl Call<'_> {
     ) -> Result<Expr> {
         Ok(on_columns(self.name, self.all(types)?, T::data_type(), move |arrays| {
             each_row(arrays, &body)
+        }))
+    }
+
+    /// The same for a `body` that gives a part of its text, which need not be copied twice.
+    pub fn parts(&self, types: &[Scalar], body: fn(Row<'_>) -> Option<&str>) -> Result<Expr> {
+        Ok(on_columns(self.name, self.all(types)?, DataType::Utf8, move |arrays| {
+            let columns: Vec<_> = arrays.iter().map(Column::of).collect();
+            let parts = (0..arrays[0].len()).map(|at| body(Row { columns: &columns, at }));
+            Ok(Arc::new(parts.collect::<StringArray>()))
         }))
     }
 

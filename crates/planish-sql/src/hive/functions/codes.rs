@@ -43,9 +43,7 @@ pub(super) const FUNCTIONS: &[Entry] = &[
         call.rows(&[Bytes], |row| Some(i64::from(crc32fast::hash(row.bytes(0)?))))
     }),
     ("hash", 1..=MANY, hash),
-    ("parse_url", 2..=3, |call| {
-        call.or(2, [lit("")])?.rows(&[Text], |row| url_part(row).map(str::to_owned))
-    }),
+    ("parse_url", 2..=3, |call| call.or(2, [lit("")])?.parts(&[Text], url_part)),
 ];
 
 fn hex(bytes: &[u8]) -> String {

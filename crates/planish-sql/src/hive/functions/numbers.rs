@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::AsArray;
-use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::{DataType, Float64Type};
+use datafusion::arrow::array::{ArrowNativeTypeOp, AsArray, BooleanArray, PrimitiveArray};
+use datafusion::arrow::compute::{binary, cast, nullif};
+use datafusion::arrow::datatypes::{ArrowPrimitiveType, DataType, Float64Type, Int64Type};
 use datafusion::common::{Result, ScalarValue, plan_datafusion_err, plan_err};
 use datafusion::logical_expr::{Expr, Operator, binary_expr, lit};
 use planish_decode::Number;
-use planish_schema::Scalar::{Float64, Int64};
+use planish_schema::Scalar::{self, Float64, Int64};
 use planish_schema::hive::type_name;
 
 use super::{Entry, standard, time};
@@ -96,6 +96,10 @@ pub(super) const INTERNAL: &[Entry] = &[
         let wanted = without_decimals(&value.ty());
         wanted.map_or_else(|| Ok(value.expr.clone()), |ty| value.to(&ty))
     }),
+    ("summand", 1..=1, |call| match number(&call.arguments[0])? {
+        own if own.ty().is_integer() => own.to(&DataType::Int64),
+        own => Ok(own.expr),
+    }),
     // What `avg` adds up, and its sum over its count.
     ("fraction", 1..=1, |call| match call.arguments[0].ty() {
         DataType::Decimal128(..) => Ok(call.arguments[0].expr.clone()),
@@ -157,32 +161,34 @@ fn arithmetic(left: &Value, operator: Operator, right: &Value) -> Result<Value> 
             (decimal::compute(operator, sides, ty.clone()), ty)
         }
         (_, Operator::Divide) => {
-            let divide =
-                |dividend: f64, divisor: f64| (divisor != 0.0).then_some(dividend / divisor);
-            (
-                call.rows(&[Float64], move |row| divide(row.double(0)?, row.double(1)?))?,
-                DataType::Float64,
-            )
+            (dividing::<Float64Type>(&call, Float64, |a, b| a / b)?, DataType::Float64)
         }
         (DataType::Float64, Operator::Modulo) => {
-            let rest = |dividend: f64, divisor: f64| (divisor != 0.0).then_some(dividend % divisor);
-            (
-                call.rows(&[Float64], move |row| rest(row.double(0)?, row.double(1)?))?,
-                DataType::Float64,
-            )
+            (dividing::<Float64Type>(&call, Float64, |a, b| a % b)?, DataType::Float64)
         }
         (DataType::Float64, _) => {
             (binary_expr(call.get(0, Float64)?, operator, call.get(1, Float64)?), DataType::Float64)
         }
-        (_, Operator::Modulo) => {
-            let rest = |dividend: i64, divisor: i64| {
-                (divisor != 0).then(|| dividend.wrapping_rem(divisor))
-            };
-            (call.rows(&[Int64], move |row| rest(row.long(0)?, row.long(1)?))?, DataType::Int64)
-        }
+        (_, Operator::Modulo) => (
+            dividing::<Int64Type>(&call, Int64, |a, b| a.checked_rem(b).unwrap_or(0))?,
+            DataType::Int64,
+        ),
         _ => (Arithmetic(operator).call(sides.map(|side| side.expr).into()), DataType::Int64),
     };
     Ok(Value::typed(expr, ty))
+}
+
+/// `divide` on two sides of the type `scalar`, with NULL wherever the second is zero.
+fn dividing<T: ArrowPrimitiveType>(
+    call: &Call,
+    scalar: Scalar,
+    divide: impl Fn(T::Native, T::Native) -> T::Native + Send + Sync + 'static,
+) -> Result<Expr> {
+    Ok(on_columns(call.name, call.all(&[scalar])?, T::DATA_TYPE, move |sides| {
+        let [dividends, divisors] = [0, 1].map(|side| sides[side].as_primitive::<T>());
+        let results: PrimitiveArray<T> = binary(dividends, divisors, &divide)?;
+        Ok(nullif(&results, &BooleanArray::from_unary(divisors, |divisor| divisor.is_zero()))?)
+    }))
 }
 
 fn bits(call: &Call, operator: Operator) -> Result<Expr> {

@@ -35,9 +35,8 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     ("replace translate", 3..=3, |call| standard(call.name, call.all(&[Text])?)),
     ("substring_index", 3..=3, |call| standard(call.name, call.all(&[Text, Text, Int64])?)),
     ("substr substring", 2..=3, |call| {
-        call.or(2, [lit(i64::MAX)])?.rows(&[Text, Int64], |row| {
-            Some(substring(row.text(0)?, row.long(1)?, row.long(2)?).to_owned())
-        })
+        call.or(2, [lit(i64::MAX)])?
+            .parts(&[Text, Int64], |row| Some(substring(row.text(0)?, row.long(1)?, row.long(2)?)))
     }),
     ("locate", 2..=3, |call| {
         call.or(2, [lit(1)])?.rows(&[Text, Text, Int64], |row| {
@@ -68,7 +67,7 @@ pub(super) const FUNCTIONS: &[Entry] = &[
         })
     }),
     ("elt", 2..=MANY, |call| {
-        call.rows(&[Int64, Text], |row| row.text(row.long(0)?.try_into().ok()?).map(str::to_owned))
+        call.parts(&[Int64, Text], |row| row.text(row.long(0)?.try_into().ok()?))
     }),
     ("split", 2..=2, |call| {
         call.with_pattern(&[Text], 1, regex, |regex, row| Some(split(regex, row.text(0)?)))
@@ -148,8 +147,12 @@ fn texts(array: &ArrayRef, row: usize) -> impl Iterator<Item = &str> {
 
 /// A negative `start` counts from the end.
 fn substring(text: &str, start: i64, length: i64) -> &str {
-    let mut starts = text.char_indices().map(|(at, _)| at);
     let skipped = start.unsigned_abs().saturating_sub(1) as usize;
+    if start >= 0 && text.is_ascii() {
+        let rest = text.get(skipped..).unwrap_or_default();
+        return rest.get(..length.max(0) as usize).unwrap_or(rest);
+    }
+    let mut starts = text.char_indices().map(|(at, _)| at);
     let rest = if start < 0 { starts.nth_back(skipped) } else { starts.nth(skipped) }
         .map_or("", |at| &text[at..]);
     rest.char_indices().nth(length.max(0) as usize).map_or(rest, |(at, _)| &rest[..at])

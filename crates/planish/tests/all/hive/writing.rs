@@ -113,6 +113,19 @@ fn only_the_partitions_that_are_written_are_replaced() {
 }
 
 #[test]
+fn many_partitions_keep_all_their_rows_in_order() {
+    let folder =
+        Folder::new().with("in/a", (0..40_000).map(|n| format!("{n}\n")).collect::<String>());
+    // Wide enough for the rows that wait to go through a temporary file.
+    let script = "CREATE TABLE s (n int) LOCATION 'in';
+        CREATE TABLE t (n int, wide string) PARTITIONED BY (k int) STORED AS PARQUET;
+        INSERT INTO t SELECT n, space(2000), n % 100 FROM s;
+        SELECT count(*), sum(n), count(DISTINCT k), sum(if(n = before + 100 AND n % 100 = k, 0, 1))
+        FROM (SELECT n, k, lag(n) OVER () before FROM t) numbered";
+    assert_eq!(folder.hive("", script).cells(), ["40000|799980000|100|100"]);
+}
+
+#[test]
 fn several_inserts_read_their_table_once() {
     let folder = Folder::new().with("d/a", "1\n2\n3\n");
     let script = "CREATE TABLE t (a int) LOCATION 'd';
