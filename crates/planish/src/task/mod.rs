@@ -57,8 +57,8 @@ pub fn sql_file(path: impl Into<PathBuf>) -> Result<Task, Error> {
     Ok(Task { definition: Some(path.clone()), ..sql(read_text(&path)?) })
 }
 
-/// Starts a task that runs a NiFi template or flow definition, or a Druid ingestion spec. Inputs
-/// replace its source, and [`Task::schema_file`] a spec's `thriftJar`.
+/// Starts a task that runs a NiFi template or flow definition, a Druid ingestion spec or SPL.
+/// Inputs replace its source, and [`Task::schema_file`] a spec's `thriftJar`.
 /// [`Task::run`] delivers to its own sinks, and [`Task::write`] replaces them.
 pub fn run(definition: impl Into<PathBuf>) -> Task {
     Task { definition: Some(definition.into()), ..Task::new(Mode::Run, Rules::READER) }
@@ -233,7 +233,7 @@ impl Task {
         Self { schema_file: Some((path.into(), type_name.map(str::to_owned))), ..self }
     }
 
-    /// Sets what a declared type takes besides values of its own kind.
+    /// Sets what a declared type takes besides values of its own kind. See [`Rules::for_schema`].
     pub fn rules(self, rules: Rules) -> Self {
         Self { rules, ..self }
     }
