@@ -134,7 +134,8 @@ impl Flow {
             Some('{') => json::parse(text)?,
             _ => {
                 return Err(Error::usage(
-                    "it is neither a NiFi template (XML) nor a flow definition (JSON)",
+                    "it starts as neither XML (a NiFi template) nor JSON (a NiFi flow or a Druid spec), \
+                     and is not named .spl, .hql or .sql",
                 ));
             }
         };

@@ -2,6 +2,7 @@
 
 mod avro;
 mod compression;
+mod local;
 mod locate;
 mod parquet;
 mod slice;
@@ -236,7 +237,7 @@ impl Input {
             Place::Stdin | Place::Slice(_) | Place::Generated(_) | Place::Stream(_) => {
                 return Err(io::ErrorKind::NotSeekable.into());
             }
-            Place::Path(path) => Box::new(File::open(path)?),
+            Place::Path(path) => local::open(path)?,
             Place::Remote(object) => Box::new(store::Reader::new(object.clone())),
             Place::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
             Place::Spooled(copy) => Box::new(copy.clone()),

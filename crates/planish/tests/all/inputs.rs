@@ -1,10 +1,11 @@
 //! Where records come from, and the forms in which they may be saved.
 
-use std::io::Write;
+use std::io::{Read, Write};
+use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Folder, input};
+use crate::support::{Folder, input, record};
 
 fn gzip(text: &str) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
@@ -113,4 +114,31 @@ fn a_field_that_appears_late_restarts_the_write() {
     assert!(text.starts_with(r#"{"n":1.0,"pad":"................................","late":null}"#));
     assert!(text.ends_with("{\"n\":0.5,\"pad\":null,\"late\":true}\n"));
     assert_eq!(folder.names(), ["in.json", "out.ndjson"]);
+}
+
+/// Reads 8 MB of records into a pipe that is left full, so that `change` comes midway.
+fn read_during(change: impl FnOnce(&std::path::Path)) -> std::process::Output {
+    let line = format!("{{\"s\":\"{}\"}}\n", "a".repeat(91));
+    let folder =
+        input(line.repeat(80_000)).with("s.avsc", record(r#"{"name":"s","type":"string"}"#));
+    let mut command = folder.command(&["flatten", "in.json", "--schema=s.avsc", "--threads=1"]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0; 100]).unwrap();
+    change(&folder.path("in.json"));
+    child.wait_with_output().unwrap()
+}
+
+#[test]
+fn a_file_may_grow_while_it_is_read_but_not_be_cut_or_written_anew() {
+    let open = |path: &_| std::fs::File::options().append(true).open(path).unwrap();
+    let grown = read_during(|path| open(path).write_all(b"{\"s\":\"last\"}\n").unwrap());
+    assert!(grown.status.success() && grown.stdout.ends_with(b"{\"s\":\"last\"}\n"));
+
+    let other = format!("{{\"s\":\"{}\"}}\n", "b".repeat(91)).repeat(90_000);
+    let cut = read_during(|path| open(path).set_len(7_000_000).unwrap());
+    for ran in [cut, read_during(|path| std::fs::write(path, other).unwrap())] {
+        let said = String::from_utf8_lossy(&ran.stderr);
+        assert_eq!(said, "error: in.json: it changed while it was read\n");
+        assert_eq!(ran.status.code(), Some(1));
+    }
 }
