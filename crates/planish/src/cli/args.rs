@@ -11,7 +11,7 @@ use planish_sql::Dialect;
 use super::streams::{Streams, Tables};
 use crate::{Error, Format, InputFormat, Rules, SchemaForm, Task};
 
-/// Turns nested JSON into flat, typed tables
+/// Turns nested records into flat, typed tables
 #[derive(Parser)]
 #[command(name = "planish", bin_name = "planish", version, max_term_width = 100)]
 #[command(after_help = "Examples:
@@ -58,10 +58,16 @@ Examples:
     },
 
     /// Type the records, and keep their nesting
+    #[command(after_help = "Examples:
+  planish convert orders.json -o orders.parquet
+  planish convert books.bin --schema book.thrift --to ndjson")]
     Convert(Table),
 
     /// Output the records that are valid under a schema
     #[command(mut_arg("schema", |schema| schema.required(true)))]
+    #[command(after_help = "Examples:
+  planish validate in/ --schema order.avsc --rejects bad.ndjson -o good.ndjson
+  planish validate orders.json --schema order.avsc --allow-extra-fields false")]
     Validate {
         /// Take a value only if it is of its field's kind: 5, not "5" or 5.0, for an int
         #[arg(long, value_name = "BOOL", default_value = "true", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
@@ -156,6 +162,9 @@ Examples:
     },
 
     /// Infer the schema of some data, or show or translate a schema (.avsc, .hql, .spl, .thrift, .jar)
+    #[command(after_help = "Examples:
+  planish schema orders.json --as avro -o order.avsc
+  planish schema orders.parquet --as hive")]
     Schema {
         /// How to print it
         #[arg(long = "as", value_name = "FORM", default_value = "tree", ignore_case = true)]

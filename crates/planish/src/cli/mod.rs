@@ -1,6 +1,7 @@
 //! The command line: it builds a task, runs it, and turns the outcome into an exit status.
 
 mod args;
+mod manuals;
 mod progress;
 mod shell;
 mod signals;
@@ -10,7 +11,7 @@ use std::ffi::OsString;
 use std::io::{IsTerminal, Write, stderr, stdin};
 use std::path::Path;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Subcommand};
 use planish_schema::printable;
 use planish_sql::Dialect;
 use planish_stream::is_stream;
@@ -20,14 +21,19 @@ use crate::schemas::hive_ddl;
 use crate::{Error, Format, SchemaForm, Summary, Task, is_schema_file};
 pub use args::size;
 use args::{Cli, Command, Reading, Writing};
+use manuals::Manual;
 pub use streams::duration;
 
 /// Runs the command whose words are `args`, the first being its name. Returns the exit status.
 ///
 /// It is for a process that does nothing else: it takes over signals, and may exit.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
-    let cli = Cli::parse_from(args);
-    run(&cli).unwrap_or_else(|error| report(&cli, Err(error)))
+    let mut all = Manual::augment_subcommands(Cli::command());
+    let matches = all.try_get_matches_from_mut(args).unwrap_or_else(|error| error.exit());
+    if let Ok(manual) = Manual::from_arg_matches(&matches) {
+        return manual.write(all).map_or_else(fail, |()| 0);
+    }
+    run(&Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())).unwrap_or_else(fail)
 }
 
 /// Tells how something ended, given its lines for standard error. Returns the exit status.
@@ -37,15 +43,19 @@ fn report(cli: &Cli, outcome: Result<Vec<String>, Error>) -> u8 {
             lines.iter().filter(|_| !cli.quiet).for_each(|line| say(&printable(line)));
             0
         }
-        Err(error) if error.is_closed_pipe() => 0,
-        Err(error) => {
-            say(&format!("error: {error}"));
-            if matches!(&error, Error::BadRecord(bad) if bad.can_be_rejected) {
-                say("help: --rejects FILE sets bad records aside and goes on");
-            }
-            if matches!(error, Error::Usage(_)) { 2 } else { 1 }
-        }
+        Err(error) => fail(error),
     }
+}
+
+fn fail(error: Error) -> u8 {
+    if error.is_closed_pipe() {
+        return 0;
+    }
+    say(&format!("error: {error}"));
+    if matches!(&error, Error::BadRecord(bad) if bad.can_be_rejected) {
+        say("help: --rejects FILE sets bad records aside and goes on");
+    }
+    if matches!(error, Error::Usage(_)) { 2 } else { 1 }
 }
 
 /// Unlike `eprintln!`, does not panic if standard error is closed.

@@ -10,6 +10,7 @@ mod features;
 mod flatten;
 mod flows;
 mod geometry;
+mod help;
 mod hive;
 mod inputs;
 mod json_functions;
