@@ -30,6 +30,7 @@ from jobs import JOBS, PEERS, Task
 
 CACHE = Path(tempfile.gettempdir()) / "planish-bench"
 MOST_OVER_FLATTEN = 1.2
+SMALL_FILES = 10_000
 
 
 @dataclass(frozen=True, order=True)
@@ -48,21 +49,30 @@ def avro(kind: pa.DataType, names: Iterator[int]) -> Any:
     return {"int64": "long", "bool": "boolean"}.get(str(kind), str(kind))
 
 
+def write(path: Path, layout: str, records: Iterator[bytes], wanted: int) -> None:
+    start, gap, end = (b"[\n", b",\n", b"\n]\n") if layout == "json" else (b"", b"\n", b"\n")
+    with gzip.open(path, "wb", 4) if layout.endswith(".gz") else open(path, "wb") as file:
+        size = file.write(start + next(records))
+        while size < wanted:
+            size += file.write(gap + next(records))
+        file.write(end)
+
+
 def generate(task: Task, mb: int, seed: int) -> None:
     task.avsc.write_text(json.dumps(avro(pa.struct(task.schema), itertools.count())))
     if task.source.exists():
         return
-    make, r = DATASETS[task.job.dataset].record, random.Random(seed)
-    array = task.job.layout == "json"
-    encode = json.JSONEncoder(ensure_ascii=False, **({"indent": 2} if array else {"separators": (",", ":")})).encode
+    dataset, r, layout = DATASETS[task.job.dataset], random.Random(seed), task.job.layout
+    spacing = {"indent": 2} if layout == "json" else {"separators": (",", ":")}
+    encode = json.JSONEncoder(**({"ensure_ascii": False} | spacing | dataset.spelling)).encode
+    records = (encode(dataset.record(r, n)).encode() for n in itertools.count())
     partial = task.source.with_suffix(".partial")
-    with gzip.open(partial, "wb", 4) if task.job.layout.endswith(".gz") else open(partial, "wb") as file:
-        size, n = file.write(b"[\n" if array else b""), 0
-        while size < mb << 20:
-            gap = "" if n == 0 else ",\n" if array else "\n"
-            size += file.write((gap + encode(make(r, n))).encode())
-            n += 1
-        file.write(b"\n]\n" if array else b"\n")
+    if layout == "files":
+        partial.mkdir(exist_ok=True)
+        for number in range(SMALL_FILES):
+            write(partial / f"{number:05}.ndjson", layout, records, (mb << 20) // SMALL_FILES)
+    else:
+        write(partial, layout, records, mb << 20)
     partial.rename(task.source)
 
 

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
@@ -28,6 +28,7 @@ CITIES = [w.title() for w in WORDS[:300]]
 class Dataset:
     schema: pa.Schema
     record: Callable[[random.Random, int], Record]
+    spelling: dict[str, Any] = field(default_factory=dict)  # options of the JSON encoder
 
 
 def struct(**fields: pa.DataType) -> pa.DataType:
@@ -118,6 +119,58 @@ def order(r: random.Random, n: int) -> Record:
     }
 
 
+MIXED = [(f"field_{n}", [INT, TEXT, FLOAT, BOOL][n % 4]) for n in range(1000)]
+
+
+def value(r: random.Random, kind: pa.DataType) -> Any:
+    if kind == TEXT:
+        return r.choice(WORDS)
+    return r.randrange(10**5) if kind == INT else r.randrange(10**5) / 100 if kind == FLOAT else r.random() < 0.5
+
+
+def sparse(r: random.Random, _n: int) -> Record:
+    """Twelve of a hundred keys, in any order."""
+    return {name: value(r, kind) for name, kind in r.sample(MIXED[:100], 12)}
+
+
+def wide(r: random.Random, _n: int) -> Record:
+    return {name: value(r, kind) for name, kind in MIXED}
+
+
+def floats(r: random.Random, n: int) -> Record:
+    """Seventeen digits each."""
+    return {"id": n} | {f"x{at}": r.gauss(0, 10.0 ** (at - 6)) for at in range(12)}
+
+
+RUSSIAN = ["".join(chr(0x430 + ord(letter) % 32) for letter in word) for word in WORDS]
+
+
+def letter(r: random.Random, n: int) -> Record:
+    return {"id": n, "sender": r.choice(RUSSIAN), "text": " ".join(r.choices(RUSSIAN, k=r.randint(5, 40)))}
+
+
+DEPTH = 24
+
+
+def deep(r: random.Random, _n: int) -> Record:
+    record: Record = {"name": r.choice(WORDS)}
+    for _ in range(DEPTH):
+        record = {"n": r.randrange(1000), "child": record}
+    return record
+
+
+def deep_schema() -> pa.Schema:
+    kind = struct(name=TEXT)
+    for _ in range(DEPTH):
+        kind = struct(n=INT, child=kind)
+    return pa.schema(list(kind))
+
+
+def spoilt(r: random.Random, n: int) -> Record:
+    """One order in ten has text for its id."""
+    return order(r, n) | ({"id": "n/a"} if r.random() < 0.1 else {})
+
+
 DATASETS = {
     "transactions": Dataset(
         schema(
@@ -154,4 +207,13 @@ DATASETS = {
         ),
         order,
     ),
+}
+DATASETS |= {
+    "sparse": Dataset(pa.schema(MIXED[:100]), sparse),
+    "wide": Dataset(pa.schema(MIXED), wide),
+    "floats": Dataset(schema(id=INT, **{f"x{at}": FLOAT for at in range(12)}), floats),
+    "escapes": Dataset(schema(id=INT, sender=TEXT, text=TEXT), letter, {"ensure_ascii": True}),
+    "spaces": Dataset(DATASETS["events"].schema, event, {"separators": (", ", ": ")}),
+    "deep": Dataset(deep_schema(), deep),
+    "spoilt": Dataset(DATASETS["orders"].schema, spoilt),
 }

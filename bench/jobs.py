@@ -17,13 +17,14 @@ class Job:
     """Flatten every leaf of a data set, or sum one path grouped by another."""
 
     dataset: str
-    layout: str = "ndjson"  # ndjson, ndjson.gz, or json: one indented array
+    layout: str = "ndjson"  # ndjson, ndjson.gz, json: one indented array, or files: a folder of 10,000
     to: str = "parquet"
     infer: bool = False  # no engine is told the schema
     explode: str | None = None
     group_sum: tuple[str, str] | None = None
     through: str | None = None  # flatten as a NiFi user would: "rpath" or "flow"
     picks: bool = False  # for each order, the items of which over five are bought
+    has_bad: bool = False  # records whose id is no number are left out
 
 
 JOBS = {
@@ -39,6 +40,14 @@ JOBS = {
     "rpath": Job("transactions", through="rpath"),
     "flow": Job("transactions", through="flow"),
     "predicate": Job("orders", picks=True),
+    "sparse": Job("sparse"),
+    "1000-columns": Job("wide"),
+    "long-floats": Job("floats"),
+    "escapes": Job("escapes"),
+    "spaces": Job("spaces"),
+    "deep": Job("deep"),
+    "bad-records": Job("spoilt", has_bad=True),
+    "small-files": Job("events", layout="files"),
 }
 
 
@@ -49,6 +58,9 @@ class Task:
     source: Path
     avsc: Path
     out: Path
+
+    def pattern(self) -> str:
+        return f"{self.source}/*.ndjson" if self.job.layout == "files" else str(self.source)
 
     def leaves(self) -> list[list[str]]:
         def walk(fields: Iterable[pa.Field], above: list[str]) -> Iterator[list[str]]:
@@ -81,7 +93,7 @@ class Task:
             key, value = (quoted(p.split(".")) for p in self.job.group_sum)
             return f"SELECT {key} AS k, CAST(sum({value}) AS BIGINT) AS total FROM {source} GROUP BY {key}"
         columns = ", ".join(f'{quoted(p)} AS "{dot.join(p)}"' for p in self.leaves())
-        return f"SELECT {columns} FROM {source}"
+        return f"SELECT {columns} FROM {source}" + " WHERE id IS NOT NULL" * self.job.has_bad
 
 
 def quoted(path: list[str]) -> str:
@@ -99,6 +111,7 @@ def planish(task: Task, binary: str) -> list[str]:
     args += [] if job.infer else ["--schema", str(task.avsc)]
     args += ["--explode", f"$.{job.explode}"] if job.explode else []
     args += ["--field", "id=/id", "--field", "skus=arrayOf(/items[*][./qty > 5]/sku)"] if job.picks else []
+    args += ["--rejects", str(task.out.with_suffix(".rejects"))] if job.has_bad else []
     return args + (["-e", query] if query else [])
 
 
@@ -110,7 +123,7 @@ def duckdb(task: Task) -> Run:
     db.execute("SET enable_progress_bar = false")
     empty = db.from_arrow(task.needed().empty_table())
     columns = "" if job.infer else f", columns={dict(zip(empty.columns, map(str, empty.types), strict=True))}"
-    source = f"read_json('{task.source}'{columns})"
+    source = f"read_json('{task.pattern()}'{columns}{', ignore_errors=true' * job.has_bad})"
     if job.explode:
         source = f"(SELECT * REPLACE (unnest({job.explode}) AS {job.explode}) FROM {source})"
     options = "FORMAT parquet, COMPRESSION snappy" if job.to == "parquet" else "FORMAT json"
@@ -132,8 +145,10 @@ def polars(task: Task) -> Run:
         frame = (
             pl.read_json(task.source, schema=schema).lazy()
             if job.layout == "json"
-            else pl.scan_ndjson(task.source, schema=schema)
+            else pl.scan_ndjson(task.pattern(), schema=schema, ignore_errors=job.has_bad)
         )
+        if job.has_bad:
+            frame = frame.drop_nulls("id")
         if job.explode:
             frame = frame.explode(job.explode)
         if job.group_sum:
@@ -165,8 +180,9 @@ def clickhouse(task: Task) -> Run:
     job = task.job
     db = session.Session()
     db.query("SET output_format_parquet_compression_method = 'snappy', engine_file_truncate_on_insert = 1")
+    db.query(f"SET input_format_allow_errors_ratio = {int(job.has_bad)}")
     columns = "" if job.infer else ", '" + ", ".join(f"{f.name} {spelled(f.type)}" for f in task.needed()) + "'"
-    source = f"file('{task.source}', JSONEachRow{columns})" + (f" ARRAY JOIN {job.explode}" if job.explode else "")
+    source = f"file('{task.pattern()}', JSONEachRow{columns})" + (f" ARRAY JOIN {job.explode}" if job.explode else "")
     to = "Parquet" if job.to == "parquet" else "JSONEachRow"
     query = task.select(source, dot="_")  # ClickHouse takes dotted array columns for one Nested structure
     if job.picks:
@@ -179,7 +195,7 @@ def pyarrow(task: Task) -> Run:
     import pyarrow.parquet as pq
 
     job = task.job
-    if job.layout == "json" or job.to != "parquet" or job.explode or job.picks:
+    if job.layout in ("json", "files") or job.to != "parquet" or job.explode or job.picks or job.has_bad:
         raise NotImplementedError
     options = pj.ParseOptions(explicit_schema=None if job.infer else task.schema)
 
