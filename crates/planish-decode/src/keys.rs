@@ -18,6 +18,9 @@ use crate::run::Run;
 /// How many successors a key remembers. Optional fields give most keys two or three.
 const WAYS: usize = 3;
 
+/// Once they are all taken, one miss in so many replaces one. Keys in no order miss every time.
+const MISSES_PER_LESSON: u32 = 7;
+
 /// A position between members: the start of the object, or just after some key's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key(u32);
@@ -57,6 +60,8 @@ pub struct Keys {
     names: Vec<Box<[u8]>>,
     table: HashTable<u32>,
     hasher: foldhash::fast::RandomState,
+    /// How often the next key was none of the remembered ones.
+    misses: u32,
 }
 
 impl Default for Keys {
@@ -66,6 +71,7 @@ impl Default for Keys {
             names: Vec::new(),
             table: HashTable::new(),
             hasher: Default::default(),
+            misses: 0,
         }
     }
 }
@@ -135,7 +141,7 @@ impl Keys {
             let (key_end, value) = skip_key(simd, bytes, at).ok()?;
             let spelt = &bytes[at + 1..key_end - 1];
             let key = match self.find(spelt) {
-                Some(index) if !spelt.contains(&b'\\') => Key::at(index),
+                Some(index) if spelt.iter().all(|&byte| byte != b'\\') => Key::at(index),
                 _ => {
                     let name = Json::checked(&bytes[at..key_end]).text();
                     self.find(&name).map(Key::at).or_else(|| unknown(self, &name))?
@@ -143,8 +149,13 @@ impl Keys {
             };
             (key, value)
         };
-        if let Some(run) = Run::new(&bytes[start..end]).filter(|_| to != Key::UNKNOWN) {
-            let hops = &mut self.hops[from.0 as usize];
+        self.misses = self.misses.wrapping_add(1);
+        let hops = &mut self.hops[from.0 as usize];
+        let has_room = hops[WAYS - 1].to == Key::UNKNOWN;
+        if (has_room || self.misses.is_multiple_of(MISSES_PER_LESSON))
+            && to != Key::UNKNOWN
+            && let Some(run) = Run::new(&bytes[start..end])
+        {
             hops.copy_within(..WAYS - 1, 1);
             hops[0] = Hop { run, to };
         }

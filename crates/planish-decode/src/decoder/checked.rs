@@ -5,9 +5,10 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use planish_schema::{Scalar, Type, Unit};
 
-use super::Node;
+use super::{Form, Node};
 use crate::builder::{Values, cell};
 use crate::json::scan::{POWERS_OF_TEN, byte_at, read_string, short_number};
+use crate::json::syntax::skip_number;
 use crate::{Floats, Rules};
 
 /// Stores the value at `at` and returns its end, if its type surely takes it as it stands.
@@ -45,6 +46,11 @@ pub(super) fn value<S: Simd>(
             *cell(values, row) = fast_float2::parse(&bytes[at..end]).ok()?;
             Some(end)
         }
+        (Values::Float64(values), _) if node.reading.form == Form::Direct => {
+            let (float, end) = long_fraction(bytes, at, rules)?;
+            *cell(values, row) = float;
+            Some(end)
+        }
         (Values::Decimal(values), Scalar::UInt64) => {
             let number = short_number::<false>(bytes, at).filter(|number| !number.negative)?;
             *cell(values, row) = number.digits.into();
@@ -79,6 +85,21 @@ pub(super) fn value<S: Simd>(
         }
         _ => None,
     }
+}
+
+/// A double with an exponent or many digits, if it is in range and the rules surely take it.
+#[inline(always)]
+fn long_fraction(bytes: &[u8], at: usize, rules: &Rules) -> Option<(f64, usize)> {
+    let text = &bytes[at..skip_number(bytes, at).ok()?];
+    let point = text.iter().position(|&byte| matches!(byte, b'.' | b'e' | b'E'))?;
+    if rules.floats == Floats::Inferred {
+        let first = text.iter().position(|byte| matches!(byte, b'1'..=b'9'))?;
+        let end = text.iter().rposition(|&byte| byte | 0x20 == b'e').unwrap_or(text.len());
+        let has_point = first < point && point < end;
+        (end.checked_sub(first)? - usize::from(has_point) <= 17).then_some(())?;
+    }
+    let float: f64 = fast_float2::parse(text).ok()?;
+    float.is_normal().then_some((float, at + text.len()))
 }
 
 pub(super) fn takes_text(scalar: &Scalar, text: &[u8]) -> bool {

@@ -112,16 +112,36 @@ pub fn read_string<S: Simd>(
 /// Appends a run of escapes, which is how some writers spell every word that is not ASCII.
 fn read_escapes(bytes: &[u8], mut at: usize, out: &mut Vec<u8>) -> Result<usize, SyntaxError> {
     loop {
+        while let Some((encoded, length)) = usual_escape(window(bytes, at)) {
+            let end = out.len() + length;
+            out.extend_from_slice(&encoded.to_le_bytes());
+            out.truncate(end);
+            at += 6;
+        }
+        if byte_at(bytes, at) != b'\\' {
+            return Ok(at);
+        }
         let character;
         (character, at) = escape(bytes, at)?;
         let mut encoded = [0; 4];
         let end = out.len() + character.encode_utf8(&mut encoded).len();
         out.extend_from_slice(&encoded);
         out.truncate(end);
-        if byte_at(bytes, at) != b'\\' {
-            return Ok(at);
-        }
     }
+}
+
+/// The UTF-8 of a `\u` escape that takes two or three bytes, and that number.
+#[inline(always)]
+fn usual_escape([slash, letter, digits @ ..]: [u8; 6]) -> Option<(u32, usize)> {
+    let unit = hex(digits);
+    if [slash, letter] != *b"\\u" || !matches!(unit, 0x80..0xd800) {
+        return None;
+    }
+    let (last, middle) = (0x80 | unit & 0x3f, 0x80 | unit >> 6 & 0x3f);
+    Some(match unit {
+        ..0x800 => (0x40 | middle | last << 8, 2),
+        _ => (0xe0 | unit >> 12 | middle << 8 | last << 16, 3),
+    })
 }
 
 /// The character that the escape at `at` stands for, and the position after it.
@@ -162,7 +182,7 @@ fn unicode_escape(bytes: &[u8], at: usize) -> Result<(char, usize), SyntaxError>
 }
 
 #[inline(always)]
-fn code_unit(bytes: &[u8], at: usize) -> Result<u32, SyntaxError> {
+fn hex(digits: [u8; 4]) -> u32 {
     /// All ones for what is no hex digit, which survives the shifts below.
     const HEX: [u32; 256] = {
         let mut table = [u32::MAX; 256];
@@ -175,8 +195,13 @@ fn code_unit(bytes: &[u8], at: usize) -> Result<u32, SyntaxError> {
         }
         table
     };
-    let digits: [u8; 4] = window(bytes, at);
-    let unit = digits.iter().fold(0, |unit, &digit| unit << 4 | HEX[usize::from(digit)]);
+    digits.iter().fold(0, |unit, &digit| unit << 4 | HEX[usize::from(digit)])
+}
+
+#[inline(always)]
+fn code_unit(bytes: &[u8], at: usize) -> Result<u32, SyntaxError> {
+    let digits = window(bytes, at);
+    let unit = hex(digits);
     if unit > 0xffff {
         let good = digits.iter().take_while(|digit| digit.is_ascii_hexdigit()).count();
         return Err(SyntaxError::new(at + good, Expected::HexDigit));

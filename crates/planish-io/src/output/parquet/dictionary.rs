@@ -136,6 +136,14 @@ impl Dictionary {
         Some(self.len() as u16 - 1)
     }
 
+    /// Keeps the first `count` values. Nothing may be interned after this.
+    pub fn close_at(&mut self, count: usize) {
+        self.entries.truncate(count);
+        let end = self.entries.last().map_or(0, |last| last.start + last.length);
+        self.plain.truncate(end as usize);
+        self.slots = Vec::new();
+    }
+
     #[cold]
     fn grow(&mut self) {
         self.slots = vec![0; self.slots.len() * 4];

@@ -24,6 +24,8 @@ use crate::output::{Out, Writer, unwrap_io};
 const GROUP_BYTES: usize = 24 << 20;
 const GROUP_ROWS: usize = 1 << 20;
 
+const USUAL_VALUE_SIZE: usize = 4;
+
 type File = TrackedWrite<BufWriter<Out>>;
 
 /// One Parquet file.
@@ -32,6 +34,7 @@ pub struct ParquetWriter {
     columns: Arc<Columns>,
     chunks: Vec<ColumnChunk>,
     rows: usize,
+    /// The size of the pages in hand.
     bytes: usize,
     groups: Vec<RowGroupMetaData>,
     survey: Survey,
@@ -49,6 +52,8 @@ struct ColumnChunk {
     /// How many values have differed from the one before. Runs are no reason for a dictionary:
     /// Snappy takes care of those.
     changes: usize,
+    /// How many values the dictionary has been asked for.
+    indexed: usize,
     nulls: u64,
     bounds: Bounds,
 }
@@ -86,7 +91,11 @@ impl ParquetWriter {
 
     /// About how large it would be if it were closed now.
     pub fn size(&self) -> usize {
-        self.file.bytes_written() + self.bytes
+        self.file.bytes_written() + self.group_size()
+    }
+
+    fn group_size(&self) -> usize {
+        self.bytes + self.chunks.iter().map(|chunk| chunk.dictionary.plain().len()).sum::<usize>()
     }
 
     /// Adds the next batch.
@@ -96,16 +105,21 @@ impl ParquetWriter {
         if rows == 0 {
             return Ok(());
         }
+        self.rows += rows;
+        // Whether a page has come compressed depends on timing, so its own size must not count.
+        let values: usize = pages.iter().map(|page| page.count - page.nulls).sum();
+        let size = self.group_size() + values * USUAL_VALUE_SIZE;
+        let growth = (GROUP_BYTES / size.max(1)).min(GROUP_ROWS / self.rows).max(1);
+        let mut dictionaries = 0;
         for ((chunk, page), is_diverse) in
             self.chunks.iter_mut().zip(pages).zip(&self.columns.is_diverse)
         {
-            let (before, mut overflowed) = (chunk.dictionary.memory(), is_diverse.load(Relaxed));
-            self.bytes += chunk.add(page, &mut overflowed)?;
-            self.bytes += chunk.dictionary.memory() - before;
+            let mut overflowed = is_diverse.load(Relaxed);
+            self.bytes += chunk.add(page, growth, &mut overflowed)?;
+            dictionaries += chunk.dictionary.memory();
             is_diverse.store(overflowed, Relaxed);
         }
-        self.rows += rows;
-        if self.bytes >= GROUP_BYTES || self.rows >= GROUP_ROWS {
+        if self.bytes + dictionaries >= GROUP_BYTES || self.rows >= GROUP_ROWS {
             self.write_group().map_err(unwrap_io)?;
         }
         Ok(())
@@ -153,13 +167,14 @@ impl ColumnChunk {
             has_fallen_back: false,
             waiting_nulls: 0,
             changes: 0,
+            indexed: 0,
             nulls: 0,
             bounds: Bounds::Empty,
         }
     }
 
-    /// Returns how many bytes are held for the page.
-    fn add(&mut self, page: Page, is_diverse: &mut bool) -> io::Result<usize> {
+    /// Returns how many bytes are held for the page. The group may yet grow `growth` times as large.
+    fn add(&mut self, page: Page, growth: usize, is_diverse: &mut bool) -> io::Result<usize> {
         self.nulls += page.nulls as u64;
         self.bounds.merge(page.bounds);
         let (body, is_indexed) = match page.body {
@@ -171,6 +186,7 @@ impl ColumnChunk {
             Body::Indexed { levels, distinct, mut indexes } => {
                 let mut ours = None;
                 if !self.has_fallen_back && !*is_diverse {
+                    let known = self.dictionary.len();
                     let intern = |index| self.dictionary.intern(distinct.get(index));
                     ours = (0..distinct.len()).map(intern).collect::<Option<Vec<_>>>();
                     self.changes += 1 + indexes
@@ -178,7 +194,11 @@ impl ColumnChunk {
                         .zip(indexes.iter().skip(1))
                         .filter(|(a, b)| a != b)
                         .count();
-                    ours = ours.filter(|_| self.repeats_enough());
+                    self.indexed += indexes.len();
+                    ours = ours.filter(|_| self.repeats_enough(growth));
+                    if ours.is_none() {
+                        self.dictionary.close_at(known);
+                    }
                     *is_diverse = ours.is_none();
                 }
                 let body = compress(|out| {
@@ -203,11 +223,13 @@ impl ColumnChunk {
         Ok(size)
     }
 
-    /// Whether the dictionary may yet hold the column. By the birthday bound, `n` draws from `k`
-    /// values have about `n * n / 2k` repeats; this allows `k` to be four times what fits.
-    fn repeats_enough(&self) -> bool {
-        let expected = self.changes.min(MAX_ENTRIES).pow(2) / (8 * MAX_ENTRIES);
-        expected < 2 || self.changes - self.dictionary.len() >= expected
+    /// Whether the dictionary may yet pay: whether the values repeat as often as draws from a set
+    /// that is half as large as the column chunk will be, or four times what a dictionary holds.
+    fn repeats_enough(&self, growth: usize) -> bool {
+        let set = (self.indexed * growth / 2).clamp(1 << 10, 4 * MAX_ENTRIES);
+        let (draws, set) = (self.changes as f64, set as f64);
+        let distinct = -set * (-draws / set).exp_m1();
+        draws - distinct < 2.0 || self.dictionary.len() as f64 <= distinct.ceil()
     }
 
     fn index_width(&self) -> u32 {

@@ -18,6 +18,8 @@ fn string() -> impl Strategy<Value = String> {
         "\\\\",
         "\\/",
         "\\u00e9",
+        "\\u007f\\u0080\\u07FF\\u0800",
+        "\\u65e5\\ud7ff\\ue000",
         "\\ud83d\\ude00",
         "\\u0000",
         "},{\\\"",
@@ -41,6 +43,7 @@ fn fraction() -> impl Strategy<Value = String> {
         )),
         prop::num::f64::NORMAL.prop_map(|float| format!("{float:e}")),
         (-1e3..1e3).prop_map(|float: f64| format!("{float:?}")),
+        (-1e-3..1e-3).prop_map(|float: f64| format!("{float}")),
     ]
 }
 

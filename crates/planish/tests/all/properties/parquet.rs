@@ -105,3 +105,21 @@ fn every_scalar_type_reads_back_when_dictionaries_overflow() {
         .schema(planish::avro::parse(&support::record(&fields), None).unwrap());
     assert!(check(&task, 100_000, 1) == check(&task, 100_000, 4));
 }
+
+#[test]
+fn a_wide_table_keeps_a_dictionary_only_where_it_pays() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut line = |_| {
+        let cell =
+            |at| format!("\"c{at}\":{}", random.u32(..if at % 2 == 0 { 20 } else { 50_000 }));
+        format!("{{{}}}\n", Vec::from_iter((0..600).map(cell)).join(","))
+    };
+    let task = planish::convert().bytes("memory", String::from_iter((0..500).map(&mut line)));
+    let folder = Folder::new().with("t.parquet", check(&task, 2_000_000, 2));
+    let file = std::fs::File::open(folder.path("t.parquet")).unwrap();
+    let footer =
+        parquet::file::metadata::ParquetMetaDataReader::new().parse_and_finish(&file).unwrap();
+    let columns = footer.row_group(0).columns().iter();
+    let have = Vec::from_iter(columns.map(|column| column.dictionary_page_offset().is_some()));
+    assert_eq!(have, [true, false].repeat(300));
+}
