@@ -12,7 +12,7 @@ import duckdb
 import pyarrow.parquet
 
 # The published examples of the systems that planish runs the definitions of.
-EXAMPLES = ["example/nifi", "example/spl", "druid"]
+EXAMPLES = ["example/nifi", "example/spl", "druid", "example/esri"]
 
 
 def planish(*args: str | Path, stdin: bytes = b"") -> list[Any]:
@@ -54,6 +54,23 @@ def check_quakes(file: Path) -> None:
         expect("DuckDB", totals, [(1707, 104666)])
 
 
+def check_tutorial_script(folder: Path) -> None:
+    """Esri's tutorial, with its tables over the public files."""
+    expected = json.loads((folder / "earthquakes-per-county.json").read_text())
+    script = f"""
+        CREATE EXTERNAL TABLE earthquakes (earthquake_date STRING, latitude DOUBLE, longitude DOUBLE, depth DOUBLE)
+        ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' LOCATION '${{root}}/earthquake-data';
+        CREATE EXTERNAL TABLE counties (Area string, State string, Name string, BoundaryShape binary)
+        ROW FORMAT SERDE 'com.esri.hadoop.hive.serde.EsriJsonSerDe' LOCATION '${{root}}/counties-data';
+        {expected["query"]};
+    """
+    with tempfile.NamedTemporaryFile("w", suffix=".hql") as file:
+        print(script, file=file, flush=True)
+        rows = planish("run", file.name, "--param", f"root={folder}")
+    expect("order", [row["cnt"] for row in rows], [row["cnt"] for row in expected["rows"]])
+    expect("counts", sorted(rows, key=lambda row: (-row["cnt"], row["name"])), expected["rows"])
+
+
 def main() -> None:
     shared = Path(sys.argv[2])
     for only in EXAMPLES:
@@ -62,6 +79,7 @@ def main() -> None:
     check_accepted_documents(shared / "public/json-accept")
     check_catalog(shared / "public/json/citm_catalog.json")
     check_quakes(shared / "public/esri/usgs-geojson/usgs-week.geojson")
+    check_tutorial_script(shared / "public/esri")
     print("real input: all checks passed")
 
 
