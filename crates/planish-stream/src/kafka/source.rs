@@ -254,9 +254,10 @@ impl Reader<'_, '_> {
             return Ok(());
         };
         let held = cluster.insist(self.out, || cluster.held(|own| *own == id))?;
-        match (held.and_then(|mut held| held.remove(&id)), self.cursors.remove(&handle)) {
-            (Some(held), Some(cursor)) => self.start(cursor, &held, feed),
-            (_, cursor) => Ok(self.cursors.extend(cursor.map(|cursor| (handle, cursor)))),
+        let held = held.and_then(|mut held| held.remove(&id));
+        match held.and_then(|held| Some((held, self.cursors.remove(&handle)?))) {
+            Some((held, cursor)) => self.start(cursor, &held, feed),
+            None => Ok(()),
         }
     }
 

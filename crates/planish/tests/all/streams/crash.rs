@@ -18,7 +18,7 @@ const BURST: i64 = 120;
 
 enum Stream {
     Kafka(Broker),
-    Kinesis(Shards),
+    Kinesis(Box<Shards>),
 }
 
 impl Stream {
@@ -156,11 +156,11 @@ fn kafka_to_s3() {
 #[test]
 fn kinesis_to_a_disk() {
     let Some(shards) = Shards::new(1) else { return };
-    survives(&Stream::Kinesis(shards), None);
+    survives(&Stream::Kinesis(shards.into()), None);
 }
 
 #[test]
 fn kinesis_to_s3() {
     let Some((shards, store)) = Shards::new(1).zip(Store::minio()) else { return };
-    survives(&Stream::Kinesis(shards), Some(&store));
+    survives(&Stream::Kinesis(shards.into()), Some(&store));
 }
