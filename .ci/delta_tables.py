@@ -183,7 +183,7 @@ def kinesis() -> Iterator[str]:
 def check_kinesis_spec(published: str, endpoint: str) -> None:
     client = boto3.client("kinesis", endpoint_url=endpoint, region_name=AWS["AWS_REGION"])
     shards = [f"shardId-{number:012}" for number in range(3)]
-    changes = [
+    changes: list[tuple[str, dict[str, object]]] = [
         ("create_stream", {"ShardCount": 1}),
         ("split_shard", {"ShardToSplit": shards[0], "NewStartingHashKey": str(1 << 127)}),
         ("merge_shards", {"ShardToMerge": shards[1], "AdjacentShardToMerge": shards[2]}),

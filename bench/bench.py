@@ -12,6 +12,7 @@ import argparse
 import gzip
 import itertools
 import json
+import os
 import random
 import subprocess
 import sys
@@ -24,6 +25,7 @@ from typing import Any
 
 import pyarrow as pa
 
+import chart
 import jobs
 from datasets import DATASETS
 from jobs import JOBS, PEERS, Task
@@ -128,8 +130,8 @@ def check(name: str, args: argparse.Namespace) -> None:
         sys.exit(f"{name}: planish's file is over 15% larger than DuckDB's")
 
 
-def compare(name: str, args: argparse.Namespace) -> float | None:
-    """Print one job's table and return how many times faster planish is than the fastest peer."""
+def compare(name: str, args: argparse.Namespace) -> tuple[float, str, float] | None:
+    """Print one job's table. Return planish's time, the fastest peer, and its time."""
     generate(task_for(name, "planish", args), args.mb, args.seed)
     costs: dict[str, list[Cost]] = {engine: [] for engine in ["planish"] * bool(args.planish) + list(PEERS)}
     if args.planish and JOBS[name].through:
@@ -156,7 +158,8 @@ def compare(name: str, args: argparse.Namespace) -> float | None:
         print(f"{name:17} takes {ours.seconds / plain.seconds:.2f} times as long as flatten")
         if args.need and ours.seconds > MOST_OVER_FLATTEN * plain.seconds:
             sys.exit(f"{name}: that is over {MOST_OVER_FLATTEN}")
-    return min(best.values()).seconds / ours.seconds
+    peer = min(best, key=lambda engine: best[engine])
+    return ours.seconds, peer, best[peer].seconds
 
 
 def main() -> None:
@@ -168,6 +171,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--need", type=float, default=0, help="exit 1 where a speed-up is below this")
     parser.add_argument("--peak-mb", type=int, default=256, help="exit 1 where planish's peak memory is above this")
+    parser.add_argument("--chart", type=Path, help="draw the times of the first nine jobs in this SVG file")
     parser.add_argument("--peer", help=argparse.SUPPRESS)
     args = parser.parse_args()
     CACHE.mkdir(exist_ok=True)
@@ -177,7 +181,11 @@ def main() -> None:
         run()
         print(time.perf_counter() - start)
         return
-    ratios = {name: ratio for name in args.names or JOBS if (ratio := compare(name, args))}
+    times = {name: own for name in args.names or JOBS if (own := compare(name, args))}
+    ratios = {name: theirs / ours for name, (ours, _, theirs) in times.items()}
+    if args.chart:
+        title = f"{args.mb} MiB of JSON on {os.cpu_count()} cores, beside the fastest of {len(PEERS)} peers"
+        args.chart.write_text(chart.draw(title, dict(itertools.islice(times.items(), 9))))
     if ratios:
         print("speed-up over the fastest peer:", ", ".join(f"{name} {ratio:.2f}x" for name, ratio in ratios.items()))
         sys.exit(min(ratios.values()) < args.need)

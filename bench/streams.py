@@ -93,8 +93,9 @@ def judge(name: str, task: Task, args: argparse.Namespace) -> bool:
     topics, count = fill(producer, task.source)
     ours, theirs = CACHE / "table-planish", CACHE / "table-loop"
     url = f"kafka://{brokers}/{','.join(topics)}"
-    line = ["flatten", url, "--until-end", "-o", ours, "--to", "delta", *["--schema", task.avsc] * JOBS[name][1]]
-    bare = [Path(args.bare or Path(args.planish).parent / "examples/discard_messages"), brokers, ",".join(topics)]
+    line: list[str | Path] = ["flatten", url, "--until-end", "-o", ours, "--to", "delta"]
+    line += ["--schema", task.avsc] if JOBS[name][1] else []
+    bare = [str(args.bare or Path(args.planish).parent / "examples/discard_messages"), brokers, ",".join(topics)]
     runs, bare_runs, loop_runs = [], [], []
     for _ in range(args.runs):
         for table in (ours, theirs):
