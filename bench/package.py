@@ -25,9 +25,10 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 import pyarrow.json
+import pyarrow.parquet
 
 import planish
-from bench import CACHE, fingerprint, generate, task_for
+from bench import CACHE, generate, task_for
 from formats import timed
 from jobs import Task
 
@@ -128,7 +129,9 @@ def on_spark(name: str, args: argparse.Namespace) -> bool:
 
     rounds = [{way: once(way) for way in ways} for _ in range(1 + args.runs)][1:]
     spark.stop()
-    if len({str(fingerprint(CACHE / way / "*.parquet")) for way in ways}) > 1:
+    first, *others = (pa.parquet.read_table(CACHE / way) for way in ways)
+    # Spark sorts the members of a struct, and a cast puts them back.
+    if not all(other.select(first.column_names).cast(first.schema).equals(first) for other in others):
         sys.exit(f"{name}: planish's rows differ from Spark's")
     best = {way: min(times[way] for times in rounds) for way in ways}
     ratios = [

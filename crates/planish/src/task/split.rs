@@ -33,16 +33,18 @@ struct Piece {
 }
 
 impl Task {
-    /// Divides the files into splits of at most about `most_bytes`, and of less if that would give
-    /// fewer than `wanted`. A file that cannot be read in parts stays whole.
-    pub fn splits(&self, most_bytes: u64, wanted: u64) -> Result<Vec<Split>, Error> {
+    /// Divides the files into splits of at most about `most_bytes`, and of less if that would leave
+    /// some of `cores` idle. A file that cannot be read in parts stays whole.
+    pub fn splits(&self, most_bytes: u64, cores: u64) -> Result<Vec<Split>, Error> {
         let source = &self.own_table()?.source;
         if source.format == InputFormat::Parquet {
             return Err(Error::usage("Parquet and Delta tables are not read in splits"));
         }
         let total: u64 =
             source.inputs.iter().map(|input| input.size().unwrap_or(0) + OPENING_COST).sum();
-        let size = total.div_ceil(wanted.max(1)).max(OPENING_COST).min(most_bytes.max(1));
+        let most_bytes = most_bytes.max(1);
+        let count = total.div_ceil(most_bytes).max(1).next_multiple_of(cores.max(1));
+        let size = total.div_ceil(count).max(OPENING_COST).min(most_bytes);
 
         let packed = parking_lot::Mutex::new((Vec::<Split>::new(), 0));
         let pack = |piece: Piece| {
