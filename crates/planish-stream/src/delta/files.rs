@@ -21,6 +21,7 @@ use planish_io::{
 
 use super::partition::{self, Key};
 use super::stats;
+use super::syncing::Syncing;
 
 /// A file that reaches this size is closed.
 const FILE_SIZE: usize = 128 << 20;
@@ -279,7 +280,7 @@ impl Files {
                     .and_then(|()| File::create_new(path));
                 let file = file.map_err(|error| self.error(error))?;
                 (
-                    Box::new(file.try_clone().map_err(|error| self.error(error))?),
+                    Box::new(Syncing::new(file.try_clone().map_err(|error| self.error(error))?)),
                     Some(Ending::Sync(file)),
                 )
             }

@@ -9,6 +9,7 @@ mod partition;
 mod read;
 mod schema;
 mod stats;
+mod syncing;
 mod writer;
 
 use std::fmt;

@@ -20,7 +20,7 @@ const FIXED: [(&str, &str, &str); 5] = [
 ];
 
 /// What the user may change.
-const USUAL: [(&str, &str); 12] = [
+const USUAL: [(&str, &str); 11] = [
     ("client.id", "planish"),
     ("check.crcs", "true"),
     ("reconnect.backoff.max.ms", "5000"),
@@ -28,8 +28,7 @@ const USUAL: [(&str, &str); 12] = [
     // By default a full queue stops all fetching for a second.
     ("fetch.queue.backoff.ms", "2"),
     ("fetch.wait.max.ms", "50"),
-    ("fetch.max.bytes", "16777216"),
-    ("queued.max.messages.kbytes", "16384"),
+    ("queued.max.messages.kbytes", "8192"),
     // A message waits out any outage.
     ("message.timeout.ms", "0"),
     ("queue.buffering.max.kbytes", "65536"),
@@ -37,6 +36,9 @@ const USUAL: [(&str, &str); 12] = [
     // As Java's client, so that a key goes to the same partition.
     ("partitioner", "murmur2_random"),
 ];
+
+/// A larger batch of messages is still fetched, by itself.
+const FETCH_SIZE: usize = 4 << 20;
 
 /// Keeps the last trouble that a client has met.
 #[derive(Default)]
@@ -88,6 +90,9 @@ pub(super) fn create<T: FromClientConfigAndContext<C>, C: ClientContext>(
 ) -> Result<T, Error> {
     let mut config = ClientConfig::new();
     config.extend(USUAL.map(|(key, value)| (key.to_owned(), value.to_owned())));
+    // The library refuses to fetch less than it may send.
+    let largest = settings.get("message.max.bytes").and_then(|size| size.parse().ok());
+    config.set("fetch.max.bytes", FETCH_SIZE.max(largest.unwrap_or(0)).to_string());
     for (key, value) in settings.0.iter().filter(|(key, _)| key != "group.id") {
         if let Some((_, _, why)) = FIXED.iter().find(|own| own.0 == key && own.1 != value) {
             return Err(Error::usage(format!(
