@@ -11,6 +11,22 @@ use planish_io::{Error, Input, TablePart, Target, text_schema};
 use super::log::Log;
 use super::{partition, schema};
 
+/// A failure must not pass for "no": read as a folder, a table would give its removed rows too.
+fn has_log(folder: &Target) -> Result<bool, Error> {
+    if let Target::File(path) = folder {
+        return Ok(path.join("_delta_log").is_dir());
+    }
+    match folder.join("_delta_log").files() {
+        Ok(entries) => Ok(!entries.is_empty()),
+        // It is one file, which HDFS does not list below, and S3 may let a user read but not list.
+        Err(_) if folder.exists().is_ok_and(|is_a_file| is_a_file) => Ok(false),
+        Err(Error::Read { source, .. } | Error::Write { source, .. }) => {
+            Err(Error::Read { name: folder.name(), source })
+        }
+        Err(other) => Err(other),
+    }
+}
+
 /// The files of the table in `folder`, oldest first; or `None` if there is no table.
 pub fn table_files(folder: &Target) -> Result<Option<Vec<Input>>, Error> {
     let name = folder.name();
@@ -18,7 +34,7 @@ pub fn table_files(folder: &Target) -> Result<Option<Vec<Input>>, Error> {
         Error::Write { name, source } => Error::Read { name, source },
         other => other,
     };
-    if matches!(folder, Target::File(path) if !path.join("_delta_log").is_dir()) {
+    if !has_log(folder)? {
         return Ok(None);
     }
     let mut log = Log::new(folder)?;

@@ -173,8 +173,7 @@ fn a_late_record_can_bring_a_key_or_an_integer() {
 fn delimited_text_is_read_as_the_older_form_says() {
     let parse = json!({"format": "tsv", "delimiter": ";", "listDelimiter": "|", "skipHeaderRows": 1,
         "columns": ["timestamp", "code", "tags"], "timestampSpec": {"format": "posix"}});
-    let spec =
-        json!({"type": "kafka", "dataSchema": {"parser": {"type": "string", "parseSpec": parse}}});
+    let spec = json!({"type": "kafka", "dataSchema": {"dataSource": "codes", "parser": {"type": "string", "parseSpec": parse}}});
     let folder = Folder::new().with("spec.json", spec.to_string());
     let ran = folder.pipe("run spec.json --to ndjson --input -", "a title\n1;007;b|\"a\n2;1.50\n");
     assert_eq!(ran.column("code"), json!(["007", "1.50"]));
