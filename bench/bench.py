@@ -33,6 +33,7 @@ from jobs import JOBS, PEERS, Task
 CACHE = Path(tempfile.gettempdir()) / "planish-bench"
 MOST_OVER_FLATTEN = 1.2
 SMALL_FILES = 10_000
+TOO_SLOW_TO_REPEAT = 10
 
 
 @dataclass(frozen=True, order=True)
@@ -137,6 +138,8 @@ def compare(name: str, args: argparse.Namespace) -> tuple[float, str, float] | N
     if args.planish and JOBS[name].through:
         costs["flatten"] = []
     for _, engine in itertools.product(range(args.runs), list(costs)):
+        if engine in PEERS and any(cost.seconds > TOO_SLOW_TO_REPEAT for cost in costs.get(engine, [])):
+            continue
         if engine in costs and (cost := measure(name, engine, args)):
             costs[engine].append(cost)
         else:
