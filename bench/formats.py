@@ -13,7 +13,7 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -193,14 +193,15 @@ def options(description: str, jobs: Iterable[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def main() -> None:
-    args = options(__doc__, JOBS).parse_args()
+def main(description: str, jobs: Mapping[str, Callable[[Task, str], Race]]) -> None:
+    """Run on the orders those of `jobs` that the command line names."""
+    args = options(description, jobs).parse_args()
     CACHE.mkdir(exist_ok=True)
     task = task_for("query-inferred", "planish", args)
     generate(task, args.mb, args.seed)
-    outcomes = [judge(name, JOBS[name](task, args.planish), args) for name in args.names or JOBS]
+    outcomes = [judge(name, jobs[name](task, args.planish), args) for name in args.names or jobs]
     sys.exit(not all(outcomes))
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, JOBS)

@@ -8,14 +8,13 @@ With --need, HiveQL may take at most 1.15 times as long as the default dialect.
 
 import json
 import shutil
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
 
-from bench import CACHE, generate, task_for
-from formats import Race, judge, made, options, planish, timed
+from bench import CACHE
+from formats import Race, made, main, planish, timed
 from jobs import Task
 
 MOST_OVER_DEFAULT = 1.15
@@ -98,14 +97,5 @@ JOBS: dict[str, Callable[[Task, str], Race]] = {
 }
 
 
-def main() -> None:
-    args = options(__doc__, JOBS).parse_args()
-    CACHE.mkdir(exist_ok=True)
-    task = task_for("query-inferred", "planish", args)
-    generate(task, args.mb, args.seed)
-    outcomes = [judge(name, JOBS[name](task, args.planish), args) for name in args.names or JOBS]
-    sys.exit(not all(outcomes))
-
-
 if __name__ == "__main__":
-    main()
+    main(__doc__, JOBS)
