@@ -138,6 +138,19 @@ impl Bytes {
         *cell(&mut self.lengths, row) = value.len() as u32;
     }
 
+    /// Pushes `bytes[span]`. With the bytes that follow, a short value is copied without a call or
+    /// a branch on its length.
+    #[inline(always)]
+    pub fn push_within(&mut self, row: usize, bytes: &[u8], span: Range<usize>) {
+        let end = self.data.len() + span.len();
+        match bytes[span.start..].first_chunk::<64>() {
+            Some(block) if span.len() <= 64 => self.data.extend_from_slice(block),
+            _ => self.data.extend_from_slice(&bytes[span.clone()]),
+        }
+        self.data.truncate(end);
+        *cell(&mut self.lengths, row) = span.len() as u32;
+    }
+
     fn undo(&mut self, rows: &Range<usize>) {
         self.data.truncate(self.data.len() - clear_lengths(&mut self.lengths, rows));
     }

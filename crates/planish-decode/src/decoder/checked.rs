@@ -7,7 +7,8 @@ use planish_schema::{Scalar, Type, Unit};
 
 use super::{Form, Node};
 use crate::builder::{Values, cell};
-use crate::json::scan::{POWERS_OF_TEN, byte_at, read_string, short_number};
+use crate::json::digits::{POWERS_OF_TEN, short_number};
+use crate::json::scan::{byte_at, read_string};
 use crate::json::syntax::skip_number;
 use crate::{Floats, Rules};
 
@@ -41,7 +42,7 @@ pub(super) fn value<S: Simd>(
                 .ok()
         }
         (Values::Float32(values), _) if rules.floats == Floats::Nearest && rules.integer_floats => {
-            // No number of 18 digits is out of a single's range.
+            // No short number is out of a single's range.
             let end = short_number::<true>(bytes, at)?.end;
             *cell(values, row) = fast_float2::parse(&bytes[at..end]).ok()?;
             Some(end)
@@ -87,7 +88,7 @@ pub(super) fn value<S: Simd>(
     }
 }
 
-/// A double with an exponent or many digits, if it is in range and the rules surely take it.
+/// A double with a large exponent or many digits, if it is in range and the rules surely take it.
 #[inline(always)]
 fn long_fraction(bytes: &[u8], at: usize, rules: &Rules) -> Option<(f64, usize)> {
     let text = &bytes[at..skip_number(bytes, at).ok()?];

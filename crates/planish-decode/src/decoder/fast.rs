@@ -14,7 +14,8 @@ use super::{Context, Form, Node, Object, Reading, checked, plain};
 use crate::builder::{Bytes, NULL, TRUE, VALID, Values, cell};
 use crate::conform::Fit;
 use crate::json::Json;
-use crate::json::scan::{byte_at, read_string, short_number, skip_space, window};
+use crate::json::digits::{short_float, short_number};
+use crate::json::scan::{byte_at, read_string, skip_space, window};
 use crate::json::syntax::{each_item, skip, skip_value};
 use crate::keys::Key;
 
@@ -128,17 +129,15 @@ fn integer(bytes: &[u8], at: usize, (least, greatest): (i64, i64)) -> Option<(i6
 }
 
 /// A double that the rules surely take: an integer up to 2^53, or a fraction of up to 17
-/// significant digits and no exponent.
+/// significant digits.
 #[inline(always)]
 fn double(bytes: &[u8], at: usize, context: &Context) -> Option<(f64, usize)> {
-    let number = short_number::<true>(bytes, at)?;
-    let float = match number.to_f64() {
-        _ if !context.rules.integer_floats && number.scale == 0 => return None,
-        Some(float) => float,
-        None if number.scale > 0 && number.digits < 10_u64.pow(17) => number.nearest(),
-        None => return None,
+    let number = short_float(bytes, at)?;
+    let is_taken = match number.scale {
+        0 => context.rules.integer_floats && number.digits <= 1 << 53,
+        _ => number.digits < 10_u64.pow(17),
     };
-    Some((float, number.end))
+    is_taken.then(|| (number.to_f64(), number.end))
 }
 
 /// Finds the end of an unusual value, and has `fill` store it the plain way.

@@ -1,5 +1,7 @@
 //! Fills columns from the cells of a row of CSV.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 
 use super::{Context, Form, Node, Object, fast};
@@ -41,19 +43,25 @@ impl Places for Row<'_> {
     }
 
     #[inline(always)]
+    fn is_boolean(&self, place: usize) -> bool {
+        let node = &self.children[place];
+        node.reading.form == Form::Direct && matches!(node.values, Values::Boolean)
+    }
+
+    #[inline(always)]
     fn value<S: Simd>(&mut self, simd: S, place: usize, bytes: &[u8], at: usize) -> Option<usize> {
         let child = &mut self.children[place];
         fast::member(simd, child, self.object, place, self.context, bytes, (at, self.row))
     }
 
     #[inline(always)]
-    fn text(&mut self, place: usize, text: &[u8]) -> bool {
+    fn text(&mut self, place: usize, bytes: &[u8], span: Range<usize>) -> bool {
         let node = &mut self.children[place];
         let mark = cell(&mut node.marks, self.row);
         match &mut node.values {
             Values::Bytes(values) if node.reading.form == Form::Direct && *mark == 0 => {
                 *mark = VALID;
-                values.push(self.row, text);
+                values.push_within(self.row, bytes, span);
                 true
             }
             _ => false,

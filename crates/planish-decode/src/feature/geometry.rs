@@ -7,7 +7,8 @@ use planish_geo::{Axes, Coord, Dialect, Geometry, Kind, Path, Rect};
 
 use super::heading::{Heading, srid_of};
 use super::members;
-use crate::json::scan::{byte_at, short_number, skip_space};
+use crate::json::digits::short_float;
+use crate::json::scan::{byte_at, skip_space};
 use crate::json::syntax::{each_item, skip};
 use crate::json::{self, Json};
 
@@ -255,6 +256,6 @@ fn ordinate(bytes: &[u8], at: usize) -> Option<(f64, usize)> {
             _ => Some((fast_float2::parse(value.text().trim_ascii()).ok()?, end)),
         }
     }
-    let Some(number) = short_number::<true>(bytes, at) else { return unusual(bytes, at) };
-    Some((number.to_f64().unwrap_or_else(|| number.nearest()), number.end))
+    let Some(number) = short_float(bytes, at) else { return unusual(bytes, at) };
+    Some((number.to_f64(), number.end))
 }

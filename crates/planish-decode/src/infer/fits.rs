@@ -9,7 +9,8 @@ use super::numbers::Numbers;
 use super::shape::{Member, Object, Shape};
 use crate::coerce::by_pattern;
 use crate::frame::Places;
-use crate::json::scan::{byte_at, short_number, skip_space, skip_string};
+use crate::json::digits::short_number;
+use crate::json::scan::{byte_at, skip_space, skip_string};
 use crate::json::syntax::{each_item, skip, skip_key, skip_value};
 use crate::json::{Json, Kind};
 use crate::keys::Key;
@@ -33,6 +34,11 @@ impl Places for Object {
     #[inline(always)]
     fn is_numeric(&self, place: usize) -> bool {
         matches!(self.members.get(place), Some(Some(Member { shape: Shape::Number(_), .. })))
+    }
+
+    #[inline(always)]
+    fn is_boolean(&self, place: usize) -> bool {
+        matches!(self.members.get(place), Some(Some(Member { shape: Shape::Boolean, .. })))
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use planish_schema::{Scalar, Type};
 use serde::{Deserialize, Serialize};
 
-use crate::json::scan::{POWERS_OF_TEN, ShortNumber};
+use crate::json::digits::{POWERS_OF_TEN, ShortNumber};
 use crate::number::Number;
 
 /// What is known of some numbers. Every part only grows.

@@ -5,7 +5,8 @@ use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 use planish_schema::limits::MAX_DEPTH;
 
-use super::scan::{byte_at, skip_digits, skip_space, skip_string, usual_number};
+use super::digits::{skip_digits, usual_number};
+use super::scan::{byte_at, skip_space, skip_string};
 
 /// Where text stops being JSON. At the end of the text, it is only unfinished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -57,21 +57,79 @@ pub fn quoted(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
     out.push(b'"');
 }
 
+/// Appends the first `length` bytes of `word`. A copy of a fixed size needs no call and no branch.
+#[inline(always)]
+fn part_of(word: u64, length: usize, out: &mut Vec<u8>) {
+    let end = out.len() + length;
+    out.extend_from_slice(&word.to_le_bytes());
+    out.truncate(end);
+}
+
 /// Appends `true` or `false`.
 #[inline]
 pub fn boolean(value: bool, out: &mut Vec<u8>) {
-    out.extend_from_slice(if value { b"true" } else { b"false" });
+    let words = [*b"false   ", *b"true    "];
+    part_of(u64::from_le_bytes(words[usize::from(value)]), 5 - usize::from(value), out);
+}
+
+const EIGHT_DIGITS: u64 = 100_000_000;
+const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+
+/// The eight digits of `value`, a byte each, with the first lowest.
+#[inline(always)]
+fn spread(value: u64) -> u64 {
+    // Fours, then pairs, then digits. Each product and shift is a division of all lanes at once.
+    let fours = (value / 10_000) | (value % 10_000) << 32;
+    let hundreds = (fours * 10_486) >> 20 & 0x7f_0000_007f;
+    let pairs = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = (pairs * 103) >> 10 & 0x000f_000f_000f_000f;
+    tens | (pairs - 10 * tens) << 8
+}
+
+/// Appends a number of at most eight digits.
+#[inline(always)]
+fn small(is_negative: bool, magnitude: u64, out: &mut Vec<u8>) {
+    part_of(b'-'.into(), is_negative.into(), out);
+    let digits = spread(magnitude);
+    let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+    part_of((digits | ZEROS) >> (8 * zeros), 8 - zeros as usize, out);
 }
 
 /// Appends an integer's digits.
 #[inline]
-pub fn integer(value: impl itoa::Integer, out: &mut Vec<u8>) {
-    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+pub fn integer(value: impl itoa::Integer + TryInto<i64>, out: &mut Vec<u8>) {
+    match value.try_into().map(|value| (value < 0, value.unsigned_abs())) {
+        Ok((is_negative, magnitude @ ..EIGHT_DIGITS)) => small(is_negative, magnitude, out),
+        Ok((is_negative, magnitude)) if magnitude < EIGHT_DIGITS * EIGHT_DIGITS => {
+            small(is_negative, magnitude / EIGHT_DIGITS, out);
+            part_of(spread(magnitude % EIGHT_DIGITS) | ZEROS, 8, out);
+        }
+        _ => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
+    }
+}
+
+/// Appends `value` if it has at most eight digits before the point and seven after, as prices and
+/// coordinates do. No two decimals of 15 digits share a double, so these digits are its shortest.
+#[inline(always)]
+fn short_double(value: f64, out: &mut Vec<u8>) -> bool {
+    const UNIT: u64 = EIGHT_DIGITS / 10;
+    let scaled = (value.abs() * UNIT as f64 + 0.5) as i64;
+    if !(1e-4..1e8).contains(&value.abs()) || scaled as f64 / UNIT as f64 != value.abs() {
+        return false;
+    }
+    small(value < 0.0, scaled as u64 / UNIT, out);
+    let fraction = spread(scaled as u64 % UNIT);
+    let zeros = (fraction | 1 << 8).leading_zeros() as usize / 8;
+    part_of(fraction | ZEROS << 8 | u64::from(b'.'), 8 - zeros, out);
+    true
 }
 
 /// Appends the shortest digits that read back as `value`, or `NaN`, `Infinity` or `-Infinity`.
 #[inline]
-pub fn float(value: impl zmij::Float + Into<f64> + Copy, out: &mut Vec<u8>) {
+pub fn float<F: zmij::Float + Into<f64> + Copy>(value: F, out: &mut Vec<u8>) {
+    if size_of::<F>() == 8 && short_double(value.into(), out) {
+        return;
+    }
     let mut buffer = zmij::Buffer::new();
     let text = match value.into() {
         wide if wide.is_finite() => buffer.format_finite(value),

@@ -253,6 +253,13 @@ impl<'a> Cells<'a> {
         self.nulls.is_some_and(|nulls| nulls.is_null(row))
     }
 
+    /// If the column is text, all of it and where the value lies.
+    #[inline(always)]
+    pub(super) fn text(&self, row: usize) -> Option<(&[u8], std::ops::Range<usize>)> {
+        let Values::Text(strings) = &self.values else { return None };
+        Some((strings.data, span(strings.offsets, row)))
+    }
+
     /// Whether the values are users' own text, which may hold anything.
     pub(super) fn is_free_text(&self) -> bool {
         matches!(
@@ -308,6 +315,7 @@ impl<'a> Cells<'a> {
             Values::Int32(values) => write::integer(values[row], out),
             Values::Int64(values) => write::integer(values[row], out),
             Values::Float64(values) => write::json_float(values[row], out),
+            Values::Boolean(values) => write::boolean(values.value(row), out),
             _ => self.write_other_json(simd, row, out),
         }
     }
@@ -348,7 +356,7 @@ impl<'a> Cells<'a> {
                 json => out.extend_from_slice(json),
             },
             Values::Float32(values) => write::json_float(values[row], out),
-            Values::Boolean(_) | Values::Decimal(..) => self.write_text(row, out),
+            Values::Decimal(..) => self.write_text(row, out),
             _ => write::quoted(out, |out| self.write_text(row, out)),
         }
     }

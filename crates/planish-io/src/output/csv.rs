@@ -1,9 +1,13 @@
 //! RFC 4180 CSV with line feeds. Null is an empty cell, and empty text is `""`.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use arrow_array::RecordBatch;
 use arrow_schema::Schema;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
+use fearless_simd_macros::simd;
 
 use super::cells::{Cells, RowSize};
 use super::{Encoder, Options, Out, Writer};
@@ -39,30 +43,75 @@ impl Encoder for CsvEncoder {
     fn encode(&self, batch: &RecordBatch) -> io::Result<(Self::Part, usize)> {
         let columns = Cells::of(batch)?;
         let mut guarded = 0;
-        let text = self.row_size.buffer(batch.num_rows(), |out| {
-            for row in 0..batch.num_rows() {
-                let line = out.len();
-                for cells in &columns {
-                    if !cells.is_null(row) {
-                        let start = out.len();
-                        cells.write_text(row, out);
-                        if cells.is_free_text() || cells.is_nested() {
-                            guarded += u64::from(protect(out, start, !self.exact));
-                        }
-                    }
-                    out.push(b',');
-                }
-                out.truncate(line.max(out.len().saturating_sub(1)));
-                // Readers skip an empty line, which would lose the row.
-                if out.len() == line {
-                    out.extend_from_slice(b"\"\"");
-                }
-                out.push(b'\n');
-            }
+        let rows = batch.num_rows();
+        let text = self.row_size.buffer(rows, |out| {
+            guarded = dispatch!(Level::new(), simd => write_rows(simd, &columns, rows, !self.exact, out));
         });
         let size = text.capacity();
         Ok(((text, guarded), size))
     }
+}
+
+/// Returns how many cells were guarded.
+#[simd]
+fn write_rows<S: Simd>(
+    simd: S,
+    columns: &[Cells],
+    rows: usize,
+    guard: bool,
+    out: &mut Vec<u8>,
+) -> u64 {
+    let mut guarded = 0;
+    for row in 0..rows {
+        let line = out.len();
+        for cells in columns {
+            if !cells.is_null(row)
+                && !cells
+                    .text(row)
+                    .is_some_and(|(data, span)| write_harmless(simd, data, span, out))
+            {
+                let start = out.len();
+                cells.write_text(row, out);
+                if cells.is_free_text() || cells.is_nested() {
+                    guarded += u64::from(protect(out, start, guard));
+                }
+            }
+            out.push(b',');
+        }
+        out.truncate(line.max(out.len().saturating_sub(1)));
+        // Readers skip an empty line, which would lose the row.
+        if out.len() == line {
+            out.extend_from_slice(b"\"\"");
+        }
+        out.push(b'\n');
+    }
+    guarded
+}
+
+/// Appends `data[span]`, in whole blocks, if it surely needs nothing of [`protect`].
+#[inline(always)]
+fn write_harmless<S: Simd>(simd: S, data: &[u8], span: Range<usize>, out: &mut Vec<u8>) -> bool {
+    let (start, mut at) = (out.len(), span.start);
+    // Whatever starts a formula comes before the letters, and is no digit.
+    let is_harmless = |&first: &u8| (first > b'@') | first.is_ascii_digit();
+    if !data[span.clone()].first().is_some_and(is_harmless) {
+        return false;
+    }
+    while let Some(block) = data[at..].first_chunk() {
+        out.extend_from_slice(block);
+        let block = u8x64::load_array_ref(simd, block);
+        let stops = block.simd_eq(b'"') | block.simd_eq(b',') | block.simd_le(b'\r');
+        let plain = stops.to_bitmask().trailing_zeros() as usize;
+        at += plain;
+        if at >= span.end {
+            out.truncate(start + span.len());
+            return true;
+        } else if plain < 64 {
+            break;
+        }
+    }
+    out.truncate(start);
+    false
 }
 
 /// Quotes the cell `out[start..]` if it needs that, and if `guard` is set, keeps a spreadsheet from

@@ -1,23 +1,29 @@
 //! Reads a row straight into its columns, with no object in between. Like every optimistic pass, it
 //! gives up on whatever it does not expect.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
+use fearless_simd::u8x64;
 
 use super::split::{Cell, Syntax};
 use super::{Column, Spelling, Wanted};
 use crate::Records;
-use crate::json::scan::{BLOCK, byte_at, load};
+use crate::json::scan::{BLOCK, byte_at, window};
 
 /// The columns of one row, by the places that [`Records::place_of`] has given.
 pub(crate) trait Places {
     /// Whether the column holds numbers.
     fn is_numeric(&self, place: usize) -> bool;
 
+    /// Whether it holds booleans.
+    fn is_boolean(&self, place: usize) -> bool;
+
     /// Reads the JSON value at `at`, and returns its end.
     fn value<S: Simd>(&mut self, simd: S, place: usize, bytes: &[u8], at: usize) -> Option<usize>;
 
-    /// Stores `text` as it is, if the column takes any text.
-    fn text(&mut self, _place: usize, _text: &[u8]) -> bool {
+    /// Stores `bytes[span]` as it is, if the column takes any text.
+    fn text(&mut self, _place: usize, _bytes: &[u8], _span: Range<usize>) -> bool {
         false
     }
 }
@@ -70,10 +76,14 @@ impl<'a> RowReader<'a> {
             if index > 0 {
                 at = (byte_at(bytes, at) == separator).then_some(at + 1)?;
             }
-            let first = byte_at(bytes, at);
+            let start @ [first, ..] = window::<4>(bytes, at);
             if let Some((place, Wanted::Value)) = self.cells[index]
-                && (first.is_ascii_digit() | (first == b'-')) & self.is_literal
-                && places.is_numeric(place)
+                && self.is_literal
+                && if first.is_ascii_digit() | (first == b'-') {
+                    places.is_numeric(place)
+                } else {
+                    ((start == *b"true") | (start == *b"fals")) && places.is_boolean(place)
+                }
             {
                 (at, is_blank) = (places.value(simd, place, bytes, at)?, false);
                 continue;
@@ -94,7 +104,10 @@ impl<'a> RowReader<'a> {
             is_blank &= text.first().is_none_or(u8::is_ascii_whitespace);
             let Some((place, wanted)) = self.cells[index] else { continue };
             let is_literal = self.is_literal && text.first().is_some_and(|&first| first != b'\\');
-            if !(is_literal && matches!(wanted, Wanted::Text { .. }) && places.text(place, text)) {
+            if !(is_literal
+                && matches!(wanted, Wanted::Text { .. })
+                && places.text(place, bytes, cell.start..cell.end))
+            {
                 self.json.clear();
                 self.spelling.write(text, cell.is_quoted, index, wanted, &mut self.json);
                 let length = self.json.len();
@@ -110,13 +123,13 @@ impl<'a> RowReader<'a> {
 #[inline(always)]
 fn find<S: Simd>(simd: S, bytes: &[u8], mut at: usize, stops: [u8; 3]) -> Option<usize> {
     while at < bytes.len() {
-        let block = load(simd, bytes, at);
+        let block = u8x64::load_array(simd, window(bytes, at));
         let found = (block.simd_eq(stops[0]) | block.simd_eq(stops[1]) | block.simd_eq(stops[2]))
             .to_bitmask();
         if found != 0 {
             return Some(at + found.trailing_zeros() as usize).filter(|&end| end < bytes.len());
         }
-        at += BLOCK;
+        at += 64;
     }
     None
 }

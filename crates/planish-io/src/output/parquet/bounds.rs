@@ -5,6 +5,8 @@ use parquet::data_type::{ByteArray, FixedLenByteArray};
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::schema::types::ColumnDescriptor;
 
+use super::dictionary::Value;
+
 /// Longer strings are stated by a bound of about this many bytes.
 const MAX_LENGTH: usize = 64;
 
@@ -45,9 +47,10 @@ impl Bounds {
         }
     }
 
-    /// Each value comes with its first 16 bytes as a number, which settles most comparisons.
     #[inline(always)]
-    pub fn of_bytes<'a>(mut values: impl Iterator<Item = (u128, &'a [u8])>) -> Self {
+    pub fn of_bytes<'a>(values: impl Iterator<Item = Value<'a>>) -> Self {
+        // The first 16 bytes, as a number, settle most comparisons.
+        let mut values = values.map(|value| (value.head.swap_bytes(), value.bytes));
         let Some(first) = values.next() else { return Self::Empty };
         let (mut min, mut max) = (first, first);
         for value in values {

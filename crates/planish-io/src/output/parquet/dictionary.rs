@@ -1,7 +1,11 @@
 //! The distinct values of a page or of a column chunk, in order of first appearance.
 
 use std::hash::BuildHasher;
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
+
+use parquet::basic::Type;
+use parquet::schema::types::ColumnDescriptor;
 
 /// An index must fit in 16 bits, with one to spare for an empty slot.
 pub const MAX_ENTRIES: usize = u16::MAX as usize;
@@ -39,6 +43,11 @@ impl<'a> Value<'a> {
         });
         Self { head: u128::from_le_bytes(block) & MASKS[bytes.len().min(16)], bytes }
     }
+
+    #[inline(always)]
+    fn halves(self) -> [u64; 2] {
+        [self.head as u64, (self.head >> 64) as u64]
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -48,7 +57,10 @@ struct Entry {
     length: u32,
 }
 
+#[derive(Clone)]
 pub struct Dictionary {
+    /// Shared by its copies alone.
+    id: u64,
     /// The values in the plain encoding: the body of a dictionary page.
     plain: Vec<u8>,
     entries: Vec<Entry>,
@@ -62,12 +74,28 @@ pub struct Dictionary {
 impl Dictionary {
     /// A dictionary that need not grow for `values` values.
     pub fn with_capacity(has_lengths: bool, values: usize) -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let id = COUNT.fetch_add(1, Relaxed);
         let slots = vec![0; (4 * values.min(MAX_ENTRIES)).next_power_of_two().max(16)];
-        Self { plain: Vec::new(), entries: Vec::new(), slots, has_lengths, hasher: &HASHER }
+        Self { id, plain: Vec::new(), entries: Vec::new(), slots, has_lengths, hasher: &HASHER }
+    }
+
+    /// One to start a column chunk with.
+    pub fn empty(column: &ColumnDescriptor) -> Arc<Self> {
+        Self::with_capacity(column.physical_type() == Type::BYTE_ARRAY, 0).into()
     }
 
     pub fn len(&self) -> usize {
         self.entries.len()
+    }
+
+    pub fn has_lengths(&self) -> bool {
+        self.has_lengths
+    }
+
+    /// Whether `earlier` is a copy of it, and so has the same indexes.
+    pub fn grew_from(&self, earlier: &Self) -> bool {
+        self.id == earlier.id
     }
 
     pub fn plain(&self) -> &[u8] {
@@ -85,12 +113,6 @@ impl Dictionary {
         Value { head, bytes: &self.plain[start as usize..][..length as usize] }
     }
 
-    /// The value at `index` in the plain encoding.
-    pub fn plain_value(&self, index: usize) -> &[u8] {
-        let Entry { start, length, .. } = self.entries[index];
-        &self.plain[start as usize - 4 * usize::from(self.has_lengths)..(start + length) as usize]
-    }
-
     #[inline(always)]
     fn slot_of(&self, value: Value) -> usize {
         let hash = match value.bytes.len() {
@@ -100,20 +122,31 @@ impl Dictionary {
         hash as usize & (self.slots.len() - 1)
     }
 
-    /// The index of `value`, which is added if it is new; `None` if there is no room for it.
+    /// The index of `value`, or else the slot that it would get.
     #[inline(always)]
-    pub fn intern(&mut self, value: Value) -> Option<u16> {
-        let (head, length) = ([value.head as u64, (value.head >> 64) as u64], value.bytes.len());
+    pub fn find(&self, value: Value) -> Result<u16, usize> {
+        let (head, length) = (value.halves(), value.bytes.len());
         let mut slot = self.slot_of(value);
         while let Some(index) = self.slots[slot].checked_sub(1) {
             let entry = &self.entries[usize::from(index)];
             if (entry.head == head) & (entry.length as usize == length)
                 && (length <= 16 || self.plain[entry.start as usize..].starts_with(value.bytes))
             {
-                return Some(index);
+                return Ok(index);
             }
             slot = (slot + 1) & (self.slots.len() - 1);
         }
+        Err(slot)
+    }
+
+    /// The index of `value`, which is added if it is new; `None` if there is no room for it.
+    #[inline(always)]
+    pub fn intern(&mut self, value: Value) -> Option<u16> {
+        let slot = match self.find(value) {
+            Ok(index) => return Some(index),
+            Err(slot) => slot,
+        };
+        let (head, length) = (value.halves(), value.bytes.len());
         if self.len() == MAX_ENTRIES || self.plain.len() + length > MAX_BYTES {
             return None;
         }

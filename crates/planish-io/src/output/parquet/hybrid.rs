@@ -8,7 +8,7 @@ pub fn width_of(max: usize) -> u32 {
     usize::BITS - max.leading_zeros()
 }
 
-fn varint(mut value: usize, out: &mut Vec<u8>) {
+pub fn varint(mut value: usize, out: &mut Vec<u8>) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
         value >>= 7;

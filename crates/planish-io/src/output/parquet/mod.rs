@@ -6,32 +6,36 @@
 //! every reader from Hive on takes. The file is the same for any number of threads.
 
 mod bounds;
+mod chunk;
+mod compress;
 mod dictionary;
 mod hybrid;
+mod indexes;
 mod levels;
 mod page;
+mod runs;
 mod writer;
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
+use parking_lot::Mutex;
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::schema::types::SchemaDescriptor;
 
 use super::{Encoder, Out, dynamic_as_text, text_schema};
 use crate::geoparquet::Survey;
-use page::Page;
+use dictionary::Dictionary;
+use page::{Advice, Page};
 pub use writer::ParquetWriter;
 
 /// What the two halves share.
 struct Columns {
     descriptor: Arc<SchemaDescriptor>,
-    /// For each leaf: whether it has proved to have too many values for a dictionary. The writer
-    /// decides that, in order; encoders only read it to save work.
-    is_diverse: Vec<AtomicBool>,
+    /// For each leaf.
+    advice: Vec<Mutex<Advice>>,
 }
 
 pub(super) fn start(out: Out, schema: &Schema) -> io::Result<(ParquetEncoder, ParquetWriter)> {
@@ -59,11 +63,13 @@ impl ParquetEncoder {
     pub fn new(schema: &Schema) -> io::Result<Self> {
         let (survey, schema) = (Survey::new(schema), text_schema(schema));
         let descriptor = ArrowSchemaConverter::new().schema_root("schema").convert(&schema)?;
-        let is_diverse = descriptor.columns().iter().map(|_| AtomicBool::new(false)).collect();
+        let columns = descriptor.columns().iter();
+        let advice =
+            columns.map(|column| Advice::Index(Dictionary::empty(column)).into()).collect();
         Ok(Self {
             schema,
             survey,
-            columns: Arc::new(Columns { descriptor: descriptor.into(), is_diverse }),
+            columns: Arc::new(Columns { descriptor: descriptor.into(), advice }),
         })
     }
 
@@ -84,16 +90,13 @@ impl Encoder for ParquetEncoder {
     fn encode(&self, batch: &RecordBatch) -> io::Result<(Self::Part, usize)> {
         let (batch, survey) = Survey::take(batch).map_err(io::Error::other)?;
         let batch = dynamic_as_text(&batch, &self.schema).map_err(io::Error::other)?;
-        let Columns { descriptor, is_diverse } = &*self.columns;
+        let Columns { descriptor, advice } = &*self.columns;
         let mut pages = Vec::with_capacity(descriptor.num_columns());
         for (field, array) in self.schema.fields().iter().zip(batch.columns()) {
             levels::for_each_leaf(field, array, &mut |leaf| {
                 let index = pages.len();
-                pages.push(page::encode(
-                    leaf,
-                    &descriptor.columns()[index],
-                    is_diverse[index].load(Relaxed),
-                )?);
+                let advice = advice[index].lock().clone();
+                pages.push(page::encode(leaf, &descriptor.columns()[index], advice)?);
                 Ok(())
             })?;
         }

@@ -1,21 +1,21 @@
-//! One leaf of one batch as a page: compressed and ready, or as indexes into its own distinct
-//! values, which the writer maps to those of the column chunk.
+//! One leaf of one batch as a page: compressed and ready, or in a form that the writer finishes.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
 use std::io;
+use std::sync::Arc;
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, ToByteSlice};
 use arrow_schema::DataType;
-use bytes::Bytes;
 use fearless_simd::{Level, dispatch};
 use parquet::basic::Type;
 use parquet::schema::types::ColumnDescriptor;
 
 use super::bounds::Bounds;
+use super::compress::{Compressed, Packing};
 use super::dictionary::{Dictionary, Value};
+use super::indexes::Indexes;
 use super::levels::Leaf;
 use crate::output::unsupported;
 
@@ -31,16 +31,26 @@ pub enum Body {
     /// Every row is null at the top.
     Nulls,
     Plain(Compressed),
+    /// In the plain encoding, with values about `stride` bytes apart.
+    Unpacked {
+        plain: Vec<u8>,
+        stride: usize,
+    },
+    /// The bounds of strings are left to the writer.
     Indexed {
         levels: Vec<u8>,
-        distinct: Dictionary,
-        indexes: Vec<u16>,
+        indexes: Indexes,
     },
 }
 
-pub struct Compressed {
-    pub bytes: Bytes,
-    pub plain_size: usize,
+/// What the writer has learnt of a leaf, in order. Encoders read it only to save work: the file is
+/// the same however late they hear.
+#[derive(Clone)]
+pub enum Advice {
+    /// A dictionary pays so far, and has these values or more.
+    Index(Arc<Dictionary>),
+    /// There are too many values for one.
+    Plain(Packing),
 }
 
 impl Page {
@@ -49,44 +59,19 @@ impl Page {
             + match &self.body {
                 Body::Nulls => 0,
                 Body::Plain(compressed) => compressed.bytes.len(),
-                Body::Indexed { levels, distinct, indexes } => {
-                    levels.len() + distinct.memory() + 2 * indexes.len()
-                }
+                Body::Unpacked { plain, .. } => plain.len(),
+                Body::Indexed { levels, indexes } => levels.len() + indexes.memory(),
             }
     }
 }
 
-/// Compresses what `write` appends, in buffers that stay warm in this thread's cache.
-pub fn compress(write: impl FnOnce(&mut Vec<u8>)) -> io::Result<Compressed> {
-    /// Buffers that one huge value has stretched are not kept.
-    const MAX_KEPT: usize = 16 << 20;
-    thread_local! {
-        static SCRATCH: RefCell<(snap::raw::Encoder, Vec<u8>, Vec<u8>)> =
-            RefCell::new((snap::raw::Encoder::new(), Vec::new(), Vec::new()));
-    }
-    SCRATCH.with_borrow_mut(|(snappy, plain, packed)| {
-        plain.clear();
-        write(plain);
-        let plain_size = plain.len();
-        packed.resize(packed.len().max(snap::raw::max_compress_len(plain_size)), 0);
-        let size = snappy.compress(plain, packed)?;
-        if plain_size > MAX_KEPT {
-            *plain = Vec::new();
-            packed.truncate(size);
-            return Ok(Compressed { bytes: std::mem::take(packed).into(), plain_size });
-        }
-        Ok(Compressed { bytes: Bytes::copy_from_slice(&packed[..size]), plain_size })
-    })
-}
-
-/// Encodes `leaf`, with no try at a dictionary if the column `is_diverse`.
-pub fn encode(leaf: Leaf, column: &ColumnDescriptor, is_diverse: bool) -> io::Result<Page> {
+pub fn encode(leaf: Leaf, column: &ColumnDescriptor, advice: Advice) -> io::Result<Page> {
     let Leaf { array, positions, count, levels } = leaf;
     let nulls = count - positions.as_ref().map_or(array.len(), Vec::len);
     let Some(levels) = levels else {
         return Ok(Page { count, nulls, bounds: Bounds::Empty, body: Body::Nulls });
     };
-    let page = Encoding { array, positions: positions.as_deref(), levels, is_diverse };
+    let page = Encoding { array, positions: positions.as_deref(), levels, advice };
     let (bounds, body) = dispatch!(Level::new(), _ => page.values(column))?;
     Ok(Page { count, nulls, bounds, body })
 }
@@ -95,7 +80,7 @@ struct Encoding<'a> {
     array: &'a dyn Array,
     positions: Option<&'a [u32]>,
     levels: Vec<u8>,
-    is_diverse: bool,
+    advice: Advice,
 }
 
 impl Encoding<'_> {
@@ -136,7 +121,9 @@ impl Encoding<'_> {
                 let packed = values.sliced();
                 Ok((
                     bounds,
-                    self.plain(|out| out.extend_from_slice(&packed[..values.len().div_ceil(8)]))?,
+                    self.plain(1, |out| {
+                        out.extend_from_slice(&packed[..values.len().div_ceil(8)])
+                    })?,
                 ))
             }
             (Type::INT32, wide) if wide.primitive_width() == Some(4) => {
@@ -183,15 +170,21 @@ impl Encoding<'_> {
     }
 
     #[inline(always)]
-    fn plain(self, write: impl FnOnce(&mut Vec<u8>)) -> io::Result<Body> {
-        compress(
+    fn plain(self, stride: usize, write: impl FnOnce(&mut Vec<u8>)) -> io::Result<Body> {
+        let Advice::Plain(packing) = self.advice else {
+            let mut plain = self.levels;
+            write(&mut plain);
+            return Ok(Body::Unpacked { plain, stride });
+        };
+        let body = packing.compress(
+            stride,
             #[inline(always)]
             |out| {
                 out.extend_from_slice(&self.levels);
                 write(out);
             },
-        )
-        .map(Body::Plain)
+        );
+        body.map(Body::Plain)
     }
 
     /// Values of `size` bytes each, which are in the plain encoding already.
@@ -199,11 +192,9 @@ impl Encoding<'_> {
     fn fixed(self, plain: &[u8], size: usize) -> io::Result<Body> {
         let values = (0..plain.len() / size)
             .map(|index| Value::within(plain, index * size, (index + 1) * size));
-        match self.index(values, false) {
-            Some((distinct, indexes)) => {
-                Ok(Body::Indexed { levels: self.levels, distinct, indexes })
-            }
-            None => self.plain(|out| out.extend_from_slice(plain)),
+        match self.index(values) {
+            Some(indexes) => Ok(Body::Indexed { levels: self.levels, indexes }),
+            None => self.plain(size, |out| out.extend_from_slice(plain)),
         }
     }
 
@@ -213,48 +204,51 @@ impl Encoding<'_> {
         data: &[u8],
         spans: impl ExactSizeIterator<Item = (usize, usize)> + Clone,
     ) -> io::Result<(Bounds, Body)> {
-        fn sortable(value: Value<'_>) -> (u128, &[u8]) {
-            (value.head.swap_bytes(), value.bytes)
-        }
         let values = spans.clone().map(|(start, end)| Value::within(data, start, end));
-        if let Some((distinct, indexes)) = self.index(values.clone(), true) {
-            let bounds =
-                Bounds::of_bytes((0..distinct.len()).map(|index| sortable(distinct.get(index))));
-            return Ok((bounds, Body::Indexed { levels: self.levels, distinct, indexes }));
+        if let Some(indexes) = self.index(values.clone()) {
+            return Ok((Bounds::Empty, Body::Indexed { levels: self.levels, indexes }));
         }
+        let stride = spans.clone().next().map_or(1, |(start, end)| 4 + end - start);
         let body = self.plain(
+            stride,
             #[inline(always)]
             |out| {
+                /// A copy of this fixed size needs no call, and no branch on the length.
+                const BLOCK: usize = 64;
+                let (mut at, size) =
+                    (out.len(), spans.clone().map(|(a, b)| 4 + b - a).sum::<usize>());
+                out.resize(at + size + BLOCK, 0);
+                let room = &mut out[..];
                 for (start, end) in spans {
-                    out.extend_from_slice(&((end - start) as u32).to_le_bytes());
-                    let stop = out.len() + end - start;
-                    // A copy of a fixed size needs no call, and no branch on the length.
-                    match data[start..].first_chunk::<48>() {
-                        Some(block) if end - start <= 48 => out.extend_from_slice(block),
-                        _ => out.extend_from_slice(&data[start..end]),
+                    let (length, cell) = room[at..].split_at_mut(4);
+                    length.copy_from_slice(&((end - start) as u32).to_le_bytes());
+                    match data[start..].first_chunk::<BLOCK>() {
+                        Some(block) if end - start <= BLOCK => cell[..BLOCK].copy_from_slice(block),
+                        _ => cell[..end - start].copy_from_slice(&data[start..end]),
                     }
-                    out.truncate(stop);
+                    at += 4 + end - start;
                 }
+                out.truncate(at);
             },
         )?;
-        Ok((Bounds::of_bytes(values.map(sortable)), body))
+        Ok((Bounds::of_bytes(values), body))
     }
 
-    /// The distinct values and the index of each value, unless there are too many.
+    /// The values as indexes, unless there are too many.
     #[inline(always)]
     fn index<'v>(
         &self,
-        values: impl ExactSizeIterator<Item = Value<'v>>,
-        has_lengths: bool,
-    ) -> Option<(Dictionary, Vec<u16>)> {
-        if self.is_diverse {
-            return None;
+        values: impl ExactSizeIterator<Item = Value<'v>> + Clone,
+    ) -> Option<Indexes> {
+        let Advice::Index(known) = &self.advice else { return None };
+        let mut known = known.clone();
+        loop {
+            // What is known may only be in the way: a new row group starts with no values.
+            let (has_lengths, is_last_try) = (known.has_lengths(), known.len() == 0);
+            match Indexes::of(values.clone(), known) {
+                None if !is_last_try => known = Dictionary::with_capacity(has_lengths, 0).into(),
+                indexes => return indexes,
+            }
         }
-        let mut distinct = Dictionary::with_capacity(has_lengths, values.len());
-        let mut indexes = vec![0; values.len()];
-        for (index, value) in indexes.iter_mut().zip(values) {
-            *index = distinct.intern(value)?;
-        }
-        Some((distinct, indexes))
     }
 }

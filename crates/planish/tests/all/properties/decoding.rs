@@ -12,7 +12,7 @@ use super::generate::{damaged_record, record, relatives, schema};
 use super::seeded;
 use crate::support::{Folder, parse_lines};
 
-fn levels() -> Vec<Level> {
+pub fn levels() -> Vec<Level> {
     let best = Level::new();
     let mut levels = vec![best, Level::baseline()];
     #[cfg(target_arch = "x86_64")]

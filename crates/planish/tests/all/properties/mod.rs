@@ -8,6 +8,7 @@ mod framing;
 mod generate;
 mod parquet;
 mod paths;
+mod scalars;
 mod spatial;
 mod spl;
 mod thrift;
