@@ -4,6 +4,7 @@
 //! function returns `None` if the answer lies past the known bytes.
 
 use memchr::{memchr, memchr2};
+use planish_schema::limits::MAX_DEPTH;
 
 use super::Text;
 use super::cut::{Run, siblings};
@@ -43,7 +44,7 @@ impl Text<'_> {
     }
 
     /// `end`, less the space before it, but no less than `start`.
-    fn trimmed(&self, start: usize, end: usize) -> usize {
+    pub(super) fn trimmed(&self, start: usize, end: usize) -> usize {
         end - self.bytes[start..end].iter().rev().take_while(|&&byte| is_space(byte)).count()
     }
 
@@ -276,6 +277,8 @@ fn balanced(text: &Text, start: usize) -> Option<Option<usize>> {
         (byte, at) = text.token(at)?;
         let in_object = open.last() == Some(&b'}');
         match byte {
+            // Else each line of `{"a":` would be followed to the end of the input.
+            b'{' | b'[' if open.len() > MAX_DEPTH => return Some(None),
             b'{' | b'[' if previous == b':' || (!in_object && matches!(previous, b'[' | b',')) => {
                 open.push(byte + 2);
             }

@@ -93,10 +93,15 @@ fn process<'a>(
     chunk.pieces[0].place = baton.place;
 
     // The next thread is waiting, so what is left to decode is first only measured.
-    let (ending, end, count) = match halt {
-        Halt::Full => survey(framer, chunk, cursor.clone(), findings.count),
-        _ => (halt, cursor.clone(), findings.count),
+    let mut rest = Findings { count: findings.count, ..Findings::default() };
+    let (ending, end) = match halt {
+        Halt::Full => survey(framer, chunk, cursor.clone(), &mut rest),
+        _ => (halt, cursor.clone()),
     };
+    // A refusal and a heading are no records, yet must be read.
+    let is_rest_empty =
+        rest.count == findings.count && rest.faults.is_empty() && rest.headings.is_empty();
+    let count = rest.count;
     let mut failure = pass_on(shared, chunk, ending, end, count);
 
     loop {
@@ -114,7 +119,7 @@ fn process<'a>(
             findings.faults.clear();
             findings.headings.clear();
         }
-        if halt != Halt::Full || findings.count == count {
+        if halt != Halt::Full || is_rest_empty {
             assert_eq!(findings.count, count, "where records end depends on syntax alone");
             return failure.map_or(Ok(()), |error| Err(error.into()));
         }
@@ -122,18 +127,17 @@ fn process<'a>(
     }
 }
 
-/// How and where the chunk ends, and after how many records.
+/// How and where the chunk ends.
 fn survey(
     framer: &Framer,
     chunk: &mut Chunk,
     mut cursor: Cursor,
-    count: u64,
-) -> (Halt, Cursor, u64) {
-    let mut findings = Findings { count, ..Findings::default() };
+    findings: &mut Findings,
+) -> (Halt, Cursor) {
     loop {
-        match chunk.read(framer, &mut cursor, &mut Survey, &mut findings) {
+        match chunk.read(framer, &mut cursor, &mut Survey, findings) {
             Halt::Full => findings.faults.clear(),
-            halt => return (halt, cursor, findings.count),
+            halt => return (halt, cursor),
         }
     }
 }

@@ -53,6 +53,9 @@ pub(super) fn read(
     records: &mut dyn Records,
     findings: &mut Findings,
 ) -> Halt {
+    // A CR is no whole line end until the byte after it is known.
+    let bytes = text.bytes.strip_suffix(b"\r").filter(|_| !text.is_last).unwrap_or(text.bytes);
+    let text = &Text { bytes, ..*text };
     let header = match &state.header {
         Some(header) => header.clone(),
         None => {

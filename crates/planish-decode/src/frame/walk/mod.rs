@@ -406,7 +406,8 @@ impl<'a> Walk<'a> {
         if let Resume::Document(_) = resume {
             self.state.open.clear();
         }
-        self.done(end, Next::Anything)
+        // The space before the next token stays unread, since its indentation may matter again.
+        self.done(text.trimmed(end.min(*self.at), end), Next::Anything)
     }
 
     fn open(&mut self, start: usize, role: Role) -> Progress {

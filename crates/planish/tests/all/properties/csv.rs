@@ -81,3 +81,17 @@ proptest! {
         prop_assert!(read(",") == read(", "));
     }
 }
+
+#[test]
+fn a_chunk_may_end_inside_a_line_end_of_hives_text() {
+    let ddl = "CREATE TABLE t (a string, n int) ROW FORMAT DELIMITED FIELDS TERMINATED BY ','
+        TBLPROPERTIES ('skip.header.line.count' = '1')";
+    let folder = Folder::new().with("t.hql", ddl);
+    let task =
+        planish::convert().bytes("memory", "name,number\r\nfirst,1\r\nsecond,2\r\nthird,3\r\n");
+    let task = task.format(InputFormat::Csv).schema_file(folder.path("t.hql"), None);
+    for chunk_size in 1..50 {
+        let [rows, _] = run(&task, false, chunk_size, 1).unwrap();
+        assert_eq!(rows.lines().count(), 3, "{chunk_size}: {rows}");
+    }
+}

@@ -39,6 +39,17 @@ fn task(text: Vec<u8>) -> Task {
         .format(InputFormat::Esri)
 }
 
+#[test]
+fn a_heading_counts_in_a_chunk_that_has_no_feature() {
+    let text = r#"{"features": [{"attributes": {"n": 1}}], "remark": "that takes up some chunks",
+        "fields": [{"name": "n", "type": "esriFieldTypeDouble"}], "more": "of the same, and more"}"#;
+    let task = planish::convert().bytes("memory", text).format(InputFormat::Esri);
+    for chunk_size in 1..200 {
+        let [rows, _] = run(&task, false, chunk_size, 1).unwrap();
+        assert!(rows.contains("1.0"), "{chunk_size}: {rows}");
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(150))]
 

@@ -83,6 +83,26 @@ fn a_chunk_may_end_at_any_byte() {
     }
 }
 
+#[test]
+fn a_chunk_may_end_between_a_missing_comma_and_a_bad_record() {
+    let bad = format!("{{\"text\": \"{}\" [", "x".repeat(60));
+    let task =
+        planish::convert().bytes("memory", format!("[{{}}\n{bad}\n{{\"n\": 1}},\n{{\"n\": 2}}]"));
+    let serial = run(&task, true, 1 << 20, 1);
+    (1..100).for_each(|chunk_size| assert_eq!(run(&task, true, chunk_size, 1), serial));
+}
+
+#[test]
+fn a_thrift_message_that_stops_the_run_does_so_from_any_chunk() {
+    let folder = Folder::new().with("s.thrift", "struct S { 1: i64 n }");
+    let messages = [&b"\x16\x02\0".repeat(100)[..], b"\x1f", &b"\x16\x02\0".repeat(200)].concat();
+    let task = planish::convert().bytes("memory", messages).max_record_size(400);
+    let task = task.schema_file(folder.path("s.thrift"), None);
+    for chunk_size in (10..1000).step_by(10) {
+        assert_eq!(run(&task, true, chunk_size, 1), Err("record 101, offset 300".to_owned()));
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(300))]
 
