@@ -1,7 +1,12 @@
-//! Parses class files, with a check that `cafebabe` lacks.
+//! Parses class files, with the checks that `cafebabe` lacks.
 
 use cafebabe::attributes::{AttributeData, CodeData};
 use cafebabe::{ClassFile, MethodInfo, ParseOptions, parse_class, parse_class_with_options};
+
+/// What may be parsed of `bytes`.
+pub(super) fn pare(bytes: &[u8]) -> Result<Vec<u8>, String> {
+    super::pare::pared(bytes).ok_or_else(|| damaged("it is cut short, or has an unknown part"))
+}
 
 /// The class in `bytes`, with its code left undecoded.
 pub(super) fn outline(bytes: &[u8]) -> Result<ClassFile<'_>, String> {

@@ -3,6 +3,7 @@
 mod code;
 mod declare;
 mod file;
+mod pare;
 mod signature;
 #[cfg(test)]
 mod tests;
@@ -44,7 +45,9 @@ pub fn from_classes(
 
 /// Whether `bytes` are the class file of a Thrift struct, exception or union.
 pub fn is_struct_class(bytes: &[u8]) -> bool {
-    file::outline(bytes).is_ok_and(|class| matches!(kind(&class), Some(Kind::Struct | Kind::Union)))
+    let Ok(bytes) = file::pare(bytes) else { return false };
+    file::outline(&bytes)
+        .is_ok_and(|class| matches!(kind(&class), Some(Kind::Struct | Kind::Union)))
 }
 
 fn read(
@@ -60,5 +63,5 @@ fn read(
     let entry = format!("{class}.class");
     let bytes = load(&entry).map_err(|error| format!("cannot read {entry}: {error}"))?;
     let bytes = bytes.ok_or_else(|| format!("{entry} was not found"))?;
-    declare(&file::parse(&bytes)?, place, wanted)
+    declare(&file::parse(&file::pare(&bytes)?)?, place, wanted)
 }

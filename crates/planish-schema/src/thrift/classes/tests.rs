@@ -89,3 +89,19 @@ fn a_damaged_class_reads_or_asks_for_the_idl() {
     }
     assert!(refused > 100);
 }
+
+#[test]
+fn attributes_may_nest_without_limit() {
+    let text = |text: &str| [&[1, 0, text.len() as u8], text.as_bytes()].concat();
+    let attribute =
+        |name, body: &[u8]| [&[0, 1, 0, name], &(body.len() as u32).to_be_bytes(), body].concat();
+    let constants = ["A", "()V", "RuntimeVisibleAnnotations", "LA;"].map(text).concat();
+    let head = [b"\xca\xfe\xba\xbe\0\0\0\x34\0\x06", &constants[..], &[7, 0, 1]].concat();
+    let annotation = [&[0, 1, 0, 4, 0, 1, 0, 1], &b"[\0\x01".repeat(300_000)[..], b"s\0\x01"];
+    let annotated = attribute(3, &annotation.concat());
+    // A class with no fields and one method, each with the annotation.
+    let rest = [0, 0x21, 0, 5, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0, 1, 0, 2];
+    let class = [&head[..], &rest, &annotated, &annotated].concat();
+    let error = from_classes("A", &mut |_| Ok(Some(class.clone()))).unwrap_err().to_string();
+    assert!(error.contains("not a class that Thrift's Java generator made"), "{error}");
+}
