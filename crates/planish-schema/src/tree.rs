@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use crate::limits::MAX_DEPTH;
 use crate::{RecordId, Schema, Type, printable};
 
 impl fmt::Display for Schema {
     /// One line for each field. A record type shows its fields where it first appears.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", printable(self[self.root].name.as_deref().unwrap_or("record")))?;
-        self.write_fields(f, self.root, "", &mut HashSet::from([self.root]))
+        self.write_fields(f, self.root, ("", 1), &mut HashSet::from([self.root]))
     }
 }
 
@@ -18,7 +19,7 @@ impl Schema {
         &self,
         f: &mut fmt::Formatter<'_>,
         record: RecordId,
-        indent: &str,
+        (indent, depth): (&str, usize),
         shown: &mut HashSet<RecordId>,
     ) -> fmt::Result {
         let fields = &self[record].fields;
@@ -44,8 +45,13 @@ impl Schema {
                 line += &format!(", also read from {}", field.aliases.join(", "));
             }
             writeln!(f, "{indent}{branch}{}", printable(&line))?;
+            let inner = format!("{indent}{stem}");
             for id in new {
-                self.write_fields(f, id, &format!("{indent}{stem}"), shown)?;
+                if depth < MAX_DEPTH {
+                    self.write_fields(f, id, (&inner, depth + 1), shown)?;
+                } else {
+                    writeln!(f, "{inner}└─ (past the limit of {MAX_DEPTH} levels)")?;
+                }
             }
         }
         Ok(())

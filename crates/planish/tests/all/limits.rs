@@ -69,3 +69,47 @@ fn a_record_may_span_many_chunks() {
         format!("{{\"s\":\"a\"}}\n{{\"s\":\"{}\"}}\n{{\"s\":\"z\"}}\n", "}{".repeat(3 << 20));
     assert!(input(&text).run("flatten in.json").text() == text);
 }
+
+#[test]
+fn lines_that_each_open_a_level_are_each_one_bad_record() {
+    let folder = input("{\"a\":\n".repeat(1000) + "1\n{\"n\":1}");
+    assert_eq!(folder.run("flatten in.json --rejects bad").text(), "{\"n\":1}\n");
+    assert_eq!(folder.lines("bad").len(), 1001);
+}
+
+#[test]
+fn a_schema_is_shown_no_deeper_than_records_nest() {
+    let chain = (0..20_000).map(|n| format!("struct T{n} {{ 1: T{} next }}\n", n + 1));
+    let folder = Folder::new().with("s.thrift", String::from_iter(chain) + "struct T20000 {}");
+    assert!(folder.run("schema s.thrift").text().ends_with("(past the limit of 256 levels)\n"));
+}
+
+#[test]
+fn a_query_whose_every_level_doubles_the_work_is_refused() {
+    let nested = |open: &str, inner: &str, close: &str, levels| {
+        format!("SELECT {}{inner}{} AS x FROM FLOWFILE", open.repeat(levels), close.repeat(levels))
+    };
+    let twice = |n| format!(", t{} AS (SELECT a FROM t{n} UNION ALL SELECT a FROM t{n})", n + 1);
+    let with = |count| {
+        format!("WITH t0 AS (SELECT 1 AS a){} SELECT 1", String::from_iter((0..count).map(twice)))
+    };
+    let folder = input("{\"a\": 1}");
+    for dialect in ["in.json", "in.json --dialect hive"] {
+        for (query, message) in [
+            (nested("NOT (", "a a", ")", 40), "may be 16 deep"),
+            (nested("coalesce(", "a", ", 2)", 40), "may be 12 deep"),
+            (nested("(", "a", " BETWEEN 1 AND 2)", 40), "may be 12 deep"),
+            (nested("CASE WHEN ", "a", " > 0 THEN a END", 30), "may be 12 deep"),
+            (with(40), "at most 4096 tables"),
+        ] {
+            folder.sql(dialect, &query).fails(2, message);
+        }
+        for query in [
+            nested("CAST(", "a", " AS int)", 16),
+            nested("coalesce(a, ", "2", ")", 20),
+            nested("CASE WHEN a = 2 THEN 2 ELSE ", "a", " END", 20),
+        ] {
+            assert_eq!(folder.sql(dialect, &query).text(), "{\"x\":1}\n");
+        }
+    }
+}

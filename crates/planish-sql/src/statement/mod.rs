@@ -1,5 +1,7 @@
 //! From text to statements, each checked as far as it can be before any data is read.
 
+mod limits;
+
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -9,16 +11,13 @@ use datafusion::sql::sqlparser::ast;
 use datafusion::sql::sqlparser::dialect::{self, GenericDialect};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Word};
+use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 use planish_engine::{Compiled, Query};
 use planish_io::Error;
 
 use crate::error::{Mistake, Place, offset};
 use crate::names::{self, Catalog, Outline, Resolved};
 use crate::{session, stages};
-
-/// How deep a statement's tree may be. It is cloned, planned and dropped by recursion.
-const MAX_DEPTH: usize = 1000;
 
 /// A language of queries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -138,65 +137,13 @@ pub(crate) fn parse_tokens<T>(
     tokens: &[TokenWithSpan],
     read: impl FnOnce(&mut Parser) -> Result<T, ParserError>,
 ) -> Result<T, Mistake> {
-    check_depth(tokens)?;
+    limits::check_tokens(tokens)?;
     let mut parser = Parser::new(grammar).with_tokens_with_locations(tokens.to_vec());
     let parsed = read(&mut parser).and_then(|parsed| match parser.peek_token() {
         next if next.token == Token::EOF => Ok(parsed),
         next => parser.expected("the end of the statement", next),
     });
     parsed.map_err(|error| syntax_mistake(error, tokens[tokens.len() - 1].span.end))
-}
-
-/// The parser limits parentheses, but not chains such as `a + b + c`, in which each operator adds a
-/// level. So they are counted first.
-fn check_depth(tokens: &[TokenWithSpan]) -> Result<(), Mistake> {
-    use Keyword::{EXCEPT, INTERSECT, JOIN, NoKeyword, UNION, WHEN};
-    // For the joins and set operations, and then for each open parenthesis.
-    let (mut chains, mut depth) = (vec![0_usize, 0], 0);
-    for TokenWithSpan { token, span } in tokens {
-        let last = chains.len() - 1;
-        let (chain, weight) = match token {
-            Token::LParen => {
-                chains.push(0);
-                continue;
-            }
-            Token::RParen if last > 1 => {
-                // A long chain inside still lies below the rest of this one.
-                let inside = chains.pop().unwrap_or(0);
-                depth -= inside.min(16);
-                chains[last - 1] += inside.saturating_sub(16);
-                continue;
-            }
-            Token::Comma | Token::Word(Word { keyword: WHEN, .. }) => {
-                depth -= std::mem::take(&mut chains[last]);
-                continue;
-            }
-            Token::Word(Word { keyword: UNION | INTERSECT | EXCEPT | JOIN, .. }) => {
-                depth -= std::mem::take(&mut chains[last]);
-                (0, 4)
-            }
-            Token::Word(Word { keyword: NoKeyword, .. })
-            | Token::Number(..)
-            | Token::SingleQuotedString(_) => continue,
-            // Each of these asks for the types of all below it, several times over.
-            Token::Plus
-            | Token::Minus
-            | Token::Mul
-            | Token::Div
-            | Token::Mod
-            | Token::StringConcat => (last, 5),
-            _ => (last, 1),
-        };
-        chains[chain] += weight;
-        depth += weight;
-        if depth > MAX_DEPTH {
-            return Err(Mistake::at(
-                span.start,
-                "it may be at most 1,000 operators deep, or 200 that compute; IN takes a list of any length",
-            ));
-        }
-    }
-    Ok(())
 }
 
 /// The parser gives the place only as part of its message.
@@ -225,6 +172,7 @@ impl Sql {
         tables: &[String],
         dialect: Dialect,
     ) -> Result<Self, Mistake> {
+        limits::check_growth(&query)?;
         let outline =
             names::resolve(&mut query.clone(), Catalog { names: tables, schemas: None, dialect })?
                 .outline;
