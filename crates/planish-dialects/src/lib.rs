@@ -55,7 +55,12 @@ enum System {
 impl Definition {
     /// Reads a NiFi template or flow definition, a Druid ingestion spec, or SPL (`.spl`).
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let (name, text) = (path.display().to_string(), read_text(path)?);
+        Self::parse(path, read_text(path)?)
+    }
+
+    /// The same, for the `text` of that file.
+    pub fn parse(path: &Path, text: String) -> Result<Self, Error> {
+        let name = path.display().to_string();
         let system = match druid::Spec::parse(&text) {
             _ if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("spl")) => {
                 System::Spl(spl::Application::new(path, text))
