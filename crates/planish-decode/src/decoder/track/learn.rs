@@ -1,6 +1,7 @@
 //! Adds the ways of a record that the general reading has taken.
 
 use hashbrown::HashMap;
+use planish_schema::Collection;
 
 use super::{START, Then, Track, Way};
 use crate::builder::Values;
@@ -33,7 +34,7 @@ struct Learner<'a> {
     /// The way in hand: where it starts in the text, and from which state.
     start: usize,
     from: usize,
-    /// The columns down to the innermost record that is read, and how many of them were open when
+    /// The columns down to the innermost container that is read, and how many of them were open when
     /// the way started. A way that has opened one ends before it is closed.
     columns: Vec<u32>,
     open: usize,
@@ -48,6 +49,21 @@ fn before(place: usize) -> usize {
 
 fn after(place: usize) -> usize {
     2 * place + 1
+}
+
+/// The bracket of the column's values, if the track goes into them: records, and lists of records
+/// that may have any number. The rest are read whole.
+fn opening(node: &Node) -> Option<u8> {
+    let is_record = |node: &Node| {
+        matches!(node.values, Values::Struct(..)) && node.reading.form == Form::Direct
+    };
+    match &node.values {
+        Values::List(_, elements) if node.reading.form == Form::Direct && is_record(elements) => {
+            let Collection { is_set, bound, .. } = elements.reading.slot.collection;
+            (!is_set && bound.is_none()).then_some(b'[')
+        }
+        _ => is_record(node).then_some(b'{'),
+    }
 }
 
 impl Track {
@@ -118,10 +134,10 @@ impl Learner<'_> {
             }
         });
         self.needed -= record.map_or(0, |(_, object)| object.needed as isize);
-        let members = value.members().map(|(key, member)| (Some(key.text()), member));
-        for (key, item) in members.chain(value.elements().map(|element| (None, element))) {
-            let column = record.zip(key.as_ref()).and_then(|((children, object), key)| {
-                let index = object.keys.find(key)?;
+        for (key, member) in value.members() {
+            let key = key.text();
+            let column = record.and_then(|(children, object)| {
+                let index = object.keys.find(&key)?;
                 let index = if index < children.len() {
                     index
                 } else {
@@ -129,8 +145,17 @@ impl Learner<'_> {
                 };
                 Some((index, &children[index]))
             });
-            let inner = self.track.place_in(place, key.as_deref())?;
-            self.value(item, inner, column, depth + 1)?;
+            let inner = self.track.place_in(place, Some(&key))?;
+            self.value(member, inner, column, depth + 1)?;
+        }
+        for element in value.elements() {
+            let column = match node.map(|node| &node.values) {
+                Some(Values::List(_, of)) if element.kind() == Kind::Object => Some((0, &**of)),
+                Some(_) => return None,
+                None => None,
+            };
+            let inner = self.track.place_in(place, None)?;
+            self.value(element, inner, column, depth + 1)?;
         }
         Some(())
     }
@@ -146,11 +171,7 @@ impl Learner<'_> {
         self.reach(start + 1)?;
         self.halt = Some((start, before(place)));
         let is_entered = match column {
-            Some((_, node)) => {
-                kind == Kind::Object
-                    && node.reading.form == Form::Direct
-                    && matches!(node.values, Values::Struct(..))
-            }
+            Some((_, node)) => opening(node) == value.bytes().first().copied(),
             None => {
                 matches!(kind, Kind::Array | Kind::Object)
                     && depth < MAX_DEPTH
@@ -175,6 +196,7 @@ impl Learner<'_> {
             }
         } else {
             let (run_end, then) = match kind {
+                _ if column.is_some_and(|(_, node)| opening(node).is_some()) => (start, Then::Null),
                 _ if column.is_some() => (start, Then::Column),
                 Kind::String => (start + 1, Then::Text),
                 Kind::Array | Kind::Object => (start, Then::Value(depth as u16)),

@@ -42,8 +42,8 @@ struct Way {
     run: Run,
     then: Then,
     to: usize,
-    /// The columns that it leads down through, if it opens a record that is read or ends at a value
-    /// that is.
+    /// The columns that it leads down through, if it opens a container that is read or ends at a
+    /// value that is. A list's elements are its column 0.
     columns: Box<[u32]>,
     /// How many of the first of those were open before.
     open: usize,
@@ -62,6 +62,8 @@ enum Then {
     Value(u16),
     /// The value of the last of the way's columns.
     Column,
+    /// The same, where the track goes into containers. One here is a way that has not been learnt.
+    Null,
     /// Another run.
     Nothing,
     End,
@@ -95,6 +97,8 @@ impl Track {
         row: usize,
     ) -> Option<usize> {
         let (mut state, mut needed) = (START, 0);
+        // The innermost container that was last filled, its depth, and its row.
+        let (mut node, mut depth, mut inner_row) = (&mut *root, 0, row);
         loop {
             let block = load(simd, bytes, at);
             let mut ways = self.states.get(state)?.iter();
@@ -105,13 +109,31 @@ impl Track {
                 }
             };
             (state, at, needed) = (way.to, at + way.run.length, needed + way.needed);
-            if !way.columns.is_empty() {
-                at = way.fill(simd, root, context, bytes, at, row)?;
+            if let Some((&last, above)) = way.columns.split_last() {
+                if way.open < depth {
+                    (node, depth, inner_row) = (&mut *root, 0, row);
+                }
+                let has_value = matches!(way.then, Then::Column | Then::Null);
+                let containers = if has_value { above } else { &way.columns };
+                while let Some(&index) = containers.get(depth) {
+                    (node, inner_row) = enter(node, index, inner_row, depth >= way.open, context)?;
+                    depth += 1;
+                }
+                if has_value {
+                    let Values::Struct(children, object) = &mut node.values else { return None };
+                    let (index, place) = (last as usize, (at, inner_row));
+                    let child = children.get_mut(index)?;
+                    if way.then == Then::Null && byte_at(bytes, at) != b'n' {
+                        return None;
+                    }
+                    at = fast::member(simd, child, object, index, context, bytes, place)?;
+                    continue;
+                }
             }
             at = match way.then {
                 Then::Text => skip_string(simd, bytes, at - 1).ok()?,
                 Then::Scalar => skip_scalar(simd, bytes, at, byte_at(bytes, at)).ok()?,
-                Then::Column | Then::Nothing => at,
+                Then::Column | Then::Null | Then::Nothing => at,
                 Then::Value(depth) => skip_any(simd, bytes, at, depth.into())?,
                 // Absent fields that have defaults are left to the general reading.
                 Then::End => return (needed == 0).then_some(at),
@@ -126,37 +148,26 @@ fn skip_any<S: Simd>(simd: S, bytes: &[u8], at: usize, depth: usize) -> Option<u
     skip_value(simd, bytes, at, depth).ok()
 }
 
-impl Way {
-    /// Marks the records that the way opens, and reads its column's value if it has one.
-    #[inline(always)]
-    fn fill<S: Simd>(
-        &self,
-        simd: S,
-        mut node: &mut Node,
-        context: &mut Context,
-        bytes: &[u8],
-        at: usize,
-        row: usize,
-    ) -> Option<usize> {
-        for (level, &index) in self.columns.iter().enumerate() {
-            let Values::Struct(children, object) = &mut node.values else { return None };
-            let index = index as usize;
-            node = children.get_mut(index)?;
-            if self.then == Then::Column && level + 1 == self.columns.len() {
-                // A record here is a way that has not been learnt.
-                let is_record =
-                    matches!(node.values, Values::Struct(..)) && byte_at(bytes, at) != b'n';
-                return if is_record {
-                    None
-                } else {
-                    fast::member(simd, node, object, index, context, bytes, (at, row))
-                };
+/// The container that is the column `index` of `node`, and its row. It is added if it `is_new`.
+#[inline(always)]
+fn enter<'n>(
+    node: &'n mut Node,
+    index: u32,
+    row: usize,
+    is_new: bool,
+    context: &Context,
+) -> Option<(&'n mut Node, usize)> {
+    let (inner, row) = match &mut node.values {
+        Values::Struct(children, _) => (children.get_mut(index as usize)?, row),
+        Values::List(lengths, elements) => {
+            if is_new {
+                context.count(node.reading.element_width);
+                lengths.push(row);
             }
-            // A mark that is set already is a duplicate key's.
-            if level >= self.open && std::mem::replace(cell(&mut node.marks, row), VALID) != 0 {
-                return None;
-            }
+            (&mut **elements, lengths.total - 1)
         }
-        Some(at)
-    }
+        _ => return None,
+    };
+    // A mark that is set already is a duplicate key's.
+    (!is_new || std::mem::replace(cell(&mut inner.marks, row), VALID) == 0).then_some((inner, row))
 }

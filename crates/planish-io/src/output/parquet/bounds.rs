@@ -48,20 +48,20 @@ impl Bounds {
     }
 
     #[inline(always)]
-    pub fn of_bytes<'a>(values: impl Iterator<Item = Value<'a>>) -> Self {
-        // The first 16 bytes, as a number, settle most comparisons.
-        let mut values = values.map(|value| (value.head.swap_bytes(), value.bytes));
-        let Some(first) = values.next() else { return Self::Empty };
+    pub fn of_bytes<'a>(mut values: impl Iterator<Item = Value<'a>>) -> Self {
+        // The first 16 bytes, as a number, settle most comparisons; for times and URLs, the next do.
+        let key = |value: Value<'a>| (value.head.swap_bytes(), value.second_key(), value.bytes);
+        let Some(first) = values.next().map(key) else { return Self::Empty };
         let (mut min, mut max) = (first, first);
         for value in values {
-            if value.0 >= max.0 && value > max {
-                max = value;
-            } else if value.0 <= min.0 && value < min {
-                min = value;
+            let head = value.head.swap_bytes();
+            if head >= max.0 || head <= min.0 {
+                let value = key(value);
+                (min, max) = (min.min(value), max.max(value));
             }
         }
         let head = |value: &[u8]| value[..value.len().min(MAX_LENGTH + 1)].to_vec();
-        Self::Bytes(head(min.1), head(max.1))
+        Self::Bytes(head(min.2), head(max.2))
     }
 
     pub fn merge(&mut self, other: Self) {

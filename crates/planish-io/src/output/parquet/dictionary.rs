@@ -13,10 +13,13 @@ pub const MAX_ENTRIES: usize = u16::MAX as usize;
 /// Readers hold a dictionary whole, and writers agree on about this size.
 const MAX_BYTES: usize = 1 << 20;
 
+/// The most values for [`Dictionary::guess`].
+pub const GUESSES: usize = 64;
+
 static HASHER: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
 
 /// A value's bytes, with the first 16 as a number. Most values are compared by that alone.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Value<'a> {
     pub head: u128,
     pub bytes: &'a [u8],
@@ -42,6 +45,14 @@ impl<'a> Value<'a> {
             block
         });
         Self { head: u128::from_le_bytes(block) & MASKS[bytes.len().min(16)], bytes }
+    }
+
+    /// Bytes 16 to 32 as a number that sorts as they do.
+    #[inline(always)]
+    pub fn second_key(self) -> u128 {
+        let end = self.bytes.len().min(32);
+        let last = self.bytes[..end].last_chunk().map_or(0, |last| u128::from_be_bytes(*last));
+        last.unbounded_shl(8 * (32 - end as u32))
     }
 
     #[inline(always)]
@@ -115,11 +126,15 @@ impl Dictionary {
 
     #[inline(always)]
     fn slot_of(&self, value: Value) -> usize {
-        let hash = match value.bytes.len() {
-            ..=16 => self.hasher.hash_one(value.head),
-            _ => self.hasher.hash_one(value.bytes),
-        };
-        hash as usize & (self.slots.len() - 1)
+        match value.bytes.len() {
+            ..=16 => self.slot_of_short(value.head),
+            _ => self.hasher.hash_one(value.bytes) as usize & (self.slots.len() - 1),
+        }
+    }
+
+    #[inline(always)]
+    fn slot_of_short(&self, head: u128) -> usize {
+        self.hasher.hash_one(head) as usize & (self.slots.len() - 1)
     }
 
     /// The index of `value`, or else the slot that it would get.
@@ -137,6 +152,30 @@ impl Dictionary {
             slot = (slot + 1) & (self.slots.len() - 1);
         }
         Err(slot)
+    }
+
+    /// Gives each value the index in its first slot, and returns a bit for each that may have another.
+    ///
+    /// Decoding has pushed the tables out of the cache. In short loops with no branch, the processor
+    /// waits for many of their lines at once.
+    #[inline(always)]
+    pub fn guess(&self, values: &[Value], indexes: &mut [u16]) -> u64 {
+        let mut slots = [0; GUESSES];
+        for (slot, value) in slots.iter_mut().zip(values) {
+            *slot = self.slot_of_short(value.head);
+        }
+        for (index, slot) in indexes.iter_mut().zip(slots) {
+            *index = self.slots[slot].saturating_sub(1);
+        }
+        let mut doubts = 0;
+        for (value, &index) in values.iter().zip(&*indexes).rev() {
+            let is_right = self.entries.get(usize::from(index)).is_some_and(|entry| {
+                let length = value.bytes.len();
+                (entry.head == value.halves()) & (entry.length as usize == length) & (length <= 16)
+            });
+            doubts = doubts << 1 | u64::from(!is_right);
+        }
+        doubts
     }
 
     /// The index of `value`, which is added if it is new; `None` if there is no room for it.
@@ -179,7 +218,7 @@ impl Dictionary {
 
     #[cold]
     fn grow(&mut self) {
-        self.slots = vec![0; self.slots.len() * 4];
+        self.slots = vec![0; self.slots.len() * if self.len() < 4096 { 4 } else { 2 }];
         for index in 0..self.len() {
             let mut slot = self.slot_of(self.get(index));
             while self.slots[slot] != 0 {

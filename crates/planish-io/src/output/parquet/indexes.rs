@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::dictionary::{Dictionary, MAX_ENTRIES, Value};
+use super::dictionary::{Dictionary, GUESSES, MAX_ENTRIES, Value};
 
 pub struct Indexes {
     /// The values that have the first indexes.
@@ -19,17 +19,27 @@ impl Indexes {
     /// `None` if there are too many distinct values.
     #[inline(always)]
     pub fn of<'v>(
-        values: impl ExactSizeIterator<Item = Value<'v>>,
+        mut values: impl ExactSizeIterator<Item = Value<'v>>,
         known: Arc<Dictionary>,
     ) -> Option<Self> {
         let expected = if known.len() == 0 { values.len() } else { values.len() / 16 };
         let mut new = Dictionary::with_capacity(known.has_lengths(), expected);
         let mut indexes = vec![0; values.len()];
-        for (index, value) in indexes.iter_mut().zip(values) {
-            *index = match known.find(value) {
-                Ok(index) => index,
-                Err(_) => new.intern(value)?.wrapping_add(known.len() as u16),
-            };
+        let mut block = [Value::default(); GUESSES];
+        for indexes in indexes.chunks_mut(GUESSES) {
+            let block = &mut block[..indexes.len()];
+            for (own, value) in block.iter_mut().zip(&mut values) {
+                *own = value;
+            }
+            let mut doubts = known.guess(block, indexes);
+            while doubts != 0 {
+                let at = doubts.trailing_zeros() as usize;
+                indexes[at] = match known.find(block[at]) {
+                    Ok(index) => index,
+                    Err(_) => new.intern(block[at])?.wrapping_add(known.len() as u16),
+                };
+                doubts &= doubts - 1;
+            }
         }
         (known.len() + new.len() <= MAX_ENTRIES).then_some(Self { known, new, indexes })
     }
