@@ -5,6 +5,7 @@ mod csv;
 mod decoding;
 mod features;
 mod framing;
+mod fuzzed;
 mod generate;
 mod parquet;
 mod paths;
