@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, FieldRef, Fields, SchemaRef};
 
 use crate::limits::{MAX_COLUMNS, MAX_DEPTH};
-use crate::marks::{always_null, as_wide_record, map_of};
+use crate::marks::{always_null, as_empty_object, as_wide_record, map_of};
 use crate::{Dynamic, RecordId, Scalar, Schema, Selection, Slot, Type};
 
 /// A schema that cannot be used.
@@ -163,7 +163,8 @@ impl Builder<'_> {
                 }
                 // To a path it is an object, and to an output text.
                 Some(_) if *scalar == Scalar::EmptyObject => {
-                    (Dynamic::Mixed.field(name, nullable), ColumnKind::Scalar(scalar.clone()))
+                    let field = as_empty_object(Dynamic::Mixed.field(name, nullable));
+                    (field, ColumnKind::Scalar(scalar.clone()))
                 }
                 Some(_) if let Scalar::Geometry(reference) = scalar => {
                     (reference.field(name, nullable), ColumnKind::Scalar(scalar.clone()))

@@ -14,6 +14,7 @@ mod layout;
 pub mod limits;
 mod marks;
 pub mod path;
+mod scalar;
 mod selection;
 pub mod spl;
 mod text;
@@ -24,12 +25,11 @@ mod types;
 pub use date_pattern::{DatePattern, TimeFormats, Zone, iso_time};
 pub use layout::{Column, ColumnKind, Layout, Members, SchemaError};
 pub use marks::{
-    Dynamic, Reference, always_null, growing, is_always_null, is_growing, is_wide_record, list_of,
-    map_of,
+    Dynamic, Reference, always_null, growing, is_always_null, is_empty_object, is_growing,
+    is_wide_record, list_of, map_of,
 };
 pub use path::{Path, PathError, Step};
+pub use scalar::{Enum, Length, Scalar, Unit};
 pub use selection::Selection;
 pub use text::{did_you_mean, excerpt, named, printable, same_but_for_case};
-pub use types::{
-    Collection, Enum, Fallback, Field, Length, Record, RecordId, Scalar, Schema, Slot, Type, Unit,
-};
+pub use types::{Collection, Fallback, Field, Record, RecordId, Schema, Slot, Type};

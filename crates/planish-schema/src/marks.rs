@@ -7,6 +7,7 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 const DYNAMIC: &str = "planish.dynamic";
 const ALWAYS_NULL: &str = "planish.null";
+const EMPTY_OBJECT: &str = "planish.empty";
 const GEOMETRY: &str = "planish.geometry";
 const GROWING: &str = "planish.growing";
 const WIDE_RECORD: &str = "planish.record";
@@ -91,6 +92,16 @@ pub fn always_null(name: impl Into<String>) -> Field {
 /// Whether `field` is such a column.
 pub fn is_always_null(field: &Field) -> bool {
     field.metadata().contains_key(ALWAYS_NULL)
+}
+
+pub(crate) fn as_empty_object(mut dynamic: Field) -> Field {
+    dynamic.metadata_mut().extend(mark(EMPTY_OBJECT));
+    dynamic
+}
+
+/// Whether `field` is dynamic only because an object with no fields has no type in any output.
+pub fn is_empty_object(field: &Field) -> bool {
+    field.metadata().contains_key(EMPTY_OBJECT)
 }
 
 pub(crate) fn as_wide_record(map: Field) -> Field {
