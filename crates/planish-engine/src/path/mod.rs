@@ -12,6 +12,7 @@ mod filter;
 mod functions;
 mod members;
 mod methods;
+mod place;
 mod regex;
 mod text;
 mod tree;
@@ -39,8 +40,9 @@ use crate::steps::nested;
 use build::Builder;
 use constants::Constants;
 use eval::{Evaluator, Scope};
+use place::Place;
 use tree::Node;
-use types::{Fan, Place, Typed};
+use types::{Fan, Typed};
 use value::{Match, Value};
 
 /// The cause is boxed to keep the usual outcome small.
@@ -155,6 +157,12 @@ impl Selector {
         let mut shape = match (&path.expr, fan) {
             _ if is_gathered => Shape::Array,
             (_, Fan::Many) if path.is_json_path() => Shape::Array,
+            // SQL's `a.b`.
+            (Expr::Steps(_, steps), _)
+                if is_spread && matches!(steps[..], [planish_schema::Step::Member(_)]) =>
+            {
+                Shape::Array
+            }
             (_, Fan::One) if usage.spreads && Dynamic::of(&root.field).is_some() && !is_spread => {
                 Shape::AsItComes
             }

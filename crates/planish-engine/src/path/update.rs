@@ -16,13 +16,14 @@ use planish_decode::Cause;
 use planish_decode::json::{Json, Kind, write};
 use planish_io::{Error, columns};
 use planish_schema::path::{Check, Expr, Function, Test, Wildcard};
-use planish_schema::{Path, Step, list_of, map_of};
+use planish_schema::{Dynamic, Path, Step, list_of, map_of};
 
 use super::build::Builder;
 use super::constants::Constants;
 use super::eval::{Evaluator, Found, Scope};
+use super::place::Place;
 use super::tree::{Node, View};
-use super::types::{self, Fan, Place};
+use super::types::{self, Fan};
 use super::value::{Match, Value};
 use super::{Outcome, refuse, unbuilt, within};
 use crate::steps::nested;
@@ -240,7 +241,9 @@ impl Rebuilt {
                 (map, map_of(map.field.name(), field).with_metadata(map.field.metadata().clone()))
             }
             _ if is_own => (holder, field),
-            _ if holder.is_dynamic() => (holder, (*holder.field).clone().with_nullable(true)),
+            _ if let Some(why) = Dynamic::of(&holder.field) => {
+                (holder, why.field(holder.field.name(), true))
+            }
             _ if matches!(holder.field.data_type(), DataType::Struct(_))
                 && Rc::ptr_eq(holder, place.parent.as_ref()?) =>
             {

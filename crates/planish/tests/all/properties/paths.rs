@@ -1,6 +1,6 @@
 //! Paths on columns against a plain evaluation on serde_json's values, and pushdown against none.
 
-use planish::{Error, SchemaForm, Task};
+use planish::{Error, Task};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -9,7 +9,6 @@ use serde_json::Value;
 use super::decoding::{expected, rows};
 use super::generate::{record, schema};
 use super::seeded;
-use crate::support::Folder;
 
 const FIELDS: [&str; 9] =
     ["/text", "/long", "/double", "/flag", "/texts", "/map", "/child", "/children", "/other"];
@@ -75,13 +74,6 @@ fn column(task: &Task) -> Result<Vec<Value>, u64> {
     }
 }
 
-/// The same column, as JSON output has it.
-fn written(task: &Task) -> Vec<Value> {
-    let folder = Folder::new();
-    task.write(folder.path("out.ndjson")).unwrap();
-    folder.lines("out.ndjson").iter().map(|row| row["x"].clone()).collect()
-}
-
 /// The matches of one step, in a value of the type [`schema`].
 fn step(value: &Value, step: &str, is_map: bool) -> Vec<Value> {
     match (step, value) {
@@ -111,14 +103,7 @@ proptest! {
             task = task.schema(planish::avro::parse(&schema().to_string(), None).unwrap());
         }
         let whole = task.clone().field("all", "count(/*)");
-        let (from_leaves, from_whole) = (column(&task), column(&whole));
-        let tree = || SchemaForm::Tree.print(&whole.infer().unwrap().schema).unwrap();
-        // Read whole, an object with no fields is dynamic, so only the values must be the same.
-        if from_leaves != from_whole && !is_declared && tree().contains("empty object") {
-            prop_assert_eq!(written(&task), written(&whole), "{}", path);
-        } else {
-            prop_assert_eq!(from_leaves, from_whole, "{}", path);
-        }
+        prop_assert_eq!(column(&task), column(&whole), "{}", path);
     }
 
     #[test]
