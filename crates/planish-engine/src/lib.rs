@@ -34,3 +34,4 @@ pub use source::{Inferred, InputFormat, Outline, Source, Typing};
 pub use step::{Flatten, Fork, Output, Parse, Step, Update};
 pub use steps::nested;
 pub use table::{Encoding, Store, Table};
+pub use trace::failure_after_merge;

@@ -106,6 +106,10 @@ impl<'a> Pass<'a> {
         }
         walk.flush()?;
         let (rejected, rows, merged) = (walk.reject()?, walk.rows, walk.merged);
+        if rejected > 0 {
+            let so_far = move || self.all.summary.lock().rejected + rejected;
+            outlet.send(Delivery::new(0, move || self.all.plan.job.check_rejected(so_far())))?;
+        }
         outlet.send(Delivery::deciding(move || {
             let mut summary = self.all.summary.lock();
             summary.records +=

@@ -89,7 +89,10 @@ impl Plan {
         };
         // A schema's own faults are found before an output is touched.
         for stage in &plan.stages {
-            if let Operator::Source(layout, rules) = &stage.operator {
+            if let Operator::Source(layout, rules) = &stage.operator
+                && let Work::Source(source) = &plan.job.nodes[stage.node].work
+                && !source.format.is_binary()
+            {
                 Decoder::new(layout, *rules).map_err(Error::usage)?;
             }
         }
@@ -136,7 +139,8 @@ struct Builder {
 
 impl Builder {
     fn build(job: &Job, layouts: Vec<(Layout, Rules)>) -> Result<Plan, Error> {
-        let expanded = Job { settings: job.settings.clone(), ..Job::default() };
+        let (settings, max_rejected) = (job.settings.clone(), job.max_rejected);
+        let expanded = Job { settings, max_rejected, ..Job::default() };
         let mut builder = Self {
             plan: Plan { job: expanded, stages: Vec::new(), notices: job.notices.clone() },
             stages: Vec::new(),

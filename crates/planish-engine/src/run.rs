@@ -14,7 +14,7 @@ use crate::job::Work;
 use crate::outputs::Outputs;
 use crate::plan::{Operator, Plan};
 use crate::table::{Storing, write_rejects_at_once};
-use crate::{Job, Ports, Step, Typing, ingest};
+use crate::{Job, Output, Ports, Step, Typing, ingest};
 
 /// What a job did. Every record is good, rejected or filtered.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -84,24 +84,31 @@ impl Job {
         run(jobs, None)
     }
 
-    /// Completes the counts of a run, and holds them to the job's limit.
-    pub(crate) fn account(&self, mut summary: Summary) -> Result<Summary, Error> {
+    /// Completes the counts of a run.
+    pub(crate) fn account(&self, mut summary: Summary) -> Summary {
         let Summary { records, rejected, merged, rows, .. } = summary;
-        self.check_rejected(rejected, Some(records))?;
         if self.counts_dropped {
             let good = merged.max(rows);
             summary.filtered = Some((records - rejected).saturating_sub(good));
             summary.rolled_up = Some(good - rows);
         }
-        Ok(summary)
+        summary
     }
 
-    pub(crate) fn check_rejected(&self, rejected: u64, records: Option<u64>) -> Result<(), Error> {
-        let Some((most, name)) = self.max_rejected.filter(|(most, _)| rejected > *most) else {
-            return Ok(());
-        };
-        let of = records.map_or(String::new(), |records| format!(" of {records}"));
-        Err(Error::Query(format!("{rejected}{of} records are bad, and {name} is {most}")))
+    /// Holds the number of bad records so far to the job's limit.
+    pub(crate) fn check_rejected(&self, rejected: u64) -> Result<(), Error> {
+        match self.max_rejected {
+            Some((most, name)) if rejected > most => Err(Error::Query(format!(
+                "more records are bad than {name} allows, which is {most}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether it puts rows into a file or a table, which get none if the run ends early.
+    fn keeps_rows(&self) -> bool {
+        let is_staged = |output: &&Output| output.target.is_staged();
+        self.outputs().filter(is_staged).count() > self.rejects_outputs().filter(is_staged).count()
     }
 
     /// Reads what it takes to know the types, and compiles the steps.
@@ -241,28 +248,33 @@ impl Job {
 
 pub(crate) fn run(mut jobs: Vec<Job>, tap: Option<&Tap>) -> Result<Summary, Error> {
     jobs.iter().try_for_each(Job::check)?;
+    let keeps_rows = jobs.iter().any(Job::keeps_rows);
     if let Some(inbox) = ingest::stream_of(&jobs) {
-        return ingest::run(jobs.swap_remove(0), &inbox, tap);
+        return ingest::run(jobs.swap_remove(0), &inbox, tap)
+            .map_err(|error| error.cutting_short(keeps_rows));
     }
     jobs.iter_mut().try_for_each(Job::list_tables)?;
     let (mut outputs, mut summary) = (Outputs::new(&jobs)?, Summary::default());
     write_rejects_at_once(&mut jobs)?;
     let mut has_stored = false;
-    for mut job in jobs {
+    let last_to_store = jobs.iter().rposition(Job::stores_for_good);
+    for (number, mut job) in jobs.into_iter().enumerate() {
+        let cut_short =
+            |error: Error| error.cutting_short(keeps_rows || Some(number) <= last_to_store);
         if has_stored {
             job.list_tables()?;
         }
         has_stored |= job.changes_tables();
         outputs.start(&job, job.drift())?;
-        let own = job.run_into(&mut outputs, tap).and_then(|own| job.account(own));
+        let own = job.run_into(&mut outputs, tap).map(|own| job.account(own));
         let own = own.map_err(|error| match (error, &job.name) {
             (Error::Query(cause), Some(name)) => Error::Query(format!("{name}: {cause}")),
-            (error, _) => error,
+            (error, _) => cut_short(error),
         })?;
         summary.add(if job.is_aside { Summary::default() } else { own });
         job.copies.iter().try_for_each(|(input, output)| outputs.copy(input, output))?;
         job.loads.iter().try_for_each(|(store, inputs)| Storing::start(store)?.load(inputs))?;
-        summary.notices.extend(outputs.release(&job)?);
+        summary.notices.extend(outputs.release(&job).map_err(cut_short)?);
     }
     summary.notices.extend(outputs.commit()?);
     Ok(summary)

@@ -1,5 +1,7 @@
 //! From a batch's rows back to the input, whatever kind of input it is.
 
+use std::fmt::Display;
+
 use arrow_array::StructArray;
 use arrow_schema::Field;
 use planish_decode::{Cause, Fault, Span};
@@ -13,6 +15,13 @@ pub(crate) enum Trace<'a> {
     Stored(&'a StoredRows<'a>),
     /// A query made them of many records.
     Merged,
+}
+
+/// The error of a row that was made of many records.
+pub fn failure_after_merge(cause: impl Display) -> Error {
+    Error::Query(format!(
+        "{cause} (after rows were merged, so no one record can be rejected for it)"
+    ))
 }
 
 impl Trace<'_> {
@@ -74,8 +83,8 @@ impl Trace<'_> {
                 record.can_be_rejected = can_be_rejected;
                 Error::BadRecord(record.into())
             }
-            (None, cause) if cause.field.is_empty() => Error::Query(cause.to_string()),
-            (None, cause) => Error::Query(format!("field `{}`: {cause}", cause.field)),
+            (None, cause) if cause.field.is_empty() => failure_after_merge(cause),
+            (None, cause) => failure_after_merge(format!("field `{}`: {cause}", cause.field)),
         }
     }
 }

@@ -59,6 +59,18 @@ impl Error {
         Self::Usage(printable(&message.to_string()).into_owned())
     }
 
+    /// A closed pipe is no failure, unless it `loses_rows` that were meant for a file or a table.
+    #[must_use]
+    pub fn cutting_short(self, loses_rows: bool) -> Self {
+        match self {
+            Self::Write { ref name, .. } if loses_rows && self.is_closed_pipe() => Self::Write {
+                name: name.clone(),
+                source: io::Error::other("it was closed before the other outputs were written"),
+            },
+            other => other,
+        }
+    }
+
     /// Whether whoever was reading the output has stopped.
     pub fn is_closed_pipe(&self) -> bool {
         matches!(self, Self::Write { source, .. } if source.kind() == io::ErrorKind::BrokenPipe)

@@ -24,8 +24,8 @@ pub use input::{
 };
 pub use output::{
     Cells, Commit, Format, JsonStyle, Options, Pages, ParquetEncoder, ParquetWriter, PendingFile,
-    Purpose, RowCheck, Scratch, Service, Sink, Target, Transaction, discard_pending_files,
-    dynamic_as_text, encode_rows, open_delimited, text_schema,
+    Purpose, RowCheck, Scratch, Service, Sink, Target, Transaction, Unclaimed,
+    discard_pending_files, dynamic_as_text, encode_rows, open_delimited, text_schema,
 };
 pub use pipeline::{Delivery, Origins, Outlet, STACK_SIZE, Scan, Stopped, Worker, run_parts};
 pub use reject::{BadRecord, MessagePlace, Position, Reject};

@@ -133,11 +133,11 @@ impl Ingestion<'_> {
             Some(learning) => learning.run(&self.job, run.outputs),
             None => self.job.run_into(run.outputs, self.tap),
         };
-        let mut summary = self.job.account(summary?)?;
+        let mut summary = self.job.account(summary?);
         self.job.copies.iter().try_for_each(|(input, output)| run.outputs.copy(input, output))?;
         self.inbox.put(None);
         self.built.1 += summary.rejected;
-        self.job.check_rejected(self.built.1, None)?;
+        self.job.check_rejected(self.built.1)?;
         summary.notices.extend(run.outputs.pause(self.pace.commits_early)?);
         summary.notices.drain(..).for_each(|notice| self.monitor.tell_once(notice));
         pending.summary.add(summary);

@@ -80,13 +80,17 @@ impl Job {
     pub(crate) fn changes_tables(&self) -> bool {
         self.stores().next().is_some()
     }
+
+    /// Whether it changes a table that outlasts the run.
+    pub(crate) fn stores_for_good(&self) -> bool {
+        self.stores().any(|store| store.table.scratch.is_none())
+    }
 }
 
 /// A table keeps what a job has stored even if a later job fails. So the records that it lacks must
 /// not wait for the end of all jobs: their file is emptied now, and then added to.
 pub(crate) fn write_rejects_at_once(jobs: &mut [Job]) -> Result<(), Error> {
-    let is_lasting = |store: &Store| store.table.scratch.is_none();
-    let changes_early = jobs.iter().rev().skip(1).flat_map(Job::stores).any(is_lasting);
+    let changes_early = jobs.iter().rev().skip(1).any(Job::stores_for_good);
     let files: HashSet<_> =
         jobs.iter().flat_map(Job::rejects_outputs).map(|output| &output.target).collect();
     let is_local = |file: &&Target| matches!(file, Target::File(_)) && file.is_staged();

@@ -24,6 +24,7 @@ use columns::{Columns, Namer, Shape};
 pub use sink::{Drifting, Settled};
 
 use crate::columns::{batch, fit};
+use crate::output::parts;
 use crate::{Error, dynamic_as_text, text_schema};
 
 /// How the types of a job's rows may change.
@@ -196,14 +197,6 @@ fn as_plain(field: &FieldRef, array: &ArrayRef) -> Result<(FieldRef, ArrayRef), 
     let plain = text_schema(&own);
     let rows = dynamic_as_text(&batch(&own, vec![array.clone()], array.len())?, &plain)?;
     Ok((plain.fields()[0].clone(), rows.column(0).clone()))
-}
-
-fn parts(data_type: &DataType) -> &[FieldRef] {
-    match data_type {
-        DataType::Struct(fields) => fields,
-        DataType::List(inner) | DataType::Map(inner, _) => std::slice::from_ref(inner),
-        _ => &[],
-    }
 }
 
 fn any_field(field: &Field, test: &dyn Fn(&Field) -> bool) -> bool {

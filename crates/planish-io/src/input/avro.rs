@@ -29,9 +29,16 @@ struct Description {
     layout: Layout,
 }
 
-fn describe(input: &Input, file: &mut impl Read) -> Result<Description, Error> {
+fn read_header(input: &Input, file: &mut impl Read) -> Result<Header, Error> {
+    guarded(input, "Avro", || Header::read(file).map_err(worded))
+}
+
+fn header_of(input: &Input) -> Result<Header, Error> {
+    read_header(input, &mut BufReader::new(input.bytes()?))
+}
+
+fn describe(input: &Input, header: Header) -> Result<Description, Error> {
     guarded(input, "Avro", || {
-        let header = Header::read(file).map_err(worded)?;
         let writer = Arc::new(Writer::parse(&header.schema).map_err(|error| error.to_string())?);
         let layout = Layout::new(writer.schema.clone(), &Selection::All);
         Ok::<_, String>(Description {
@@ -52,16 +59,21 @@ fn worded(error: io::Error) -> String {
 /// The schema of the last file that can read all of every other, as Avro resolves them. If none can,
 /// the columns that they have between them.
 pub fn avro_schema(inputs: &[Input]) -> Result<Arc<Schema>, Error> {
-    let open = |input: &Input| describe(input, &mut BufReader::new(input.bytes()?));
+    let open = |input: &Input| describe(input, header_of(input)?);
     let (mut files, mut seen) = (Vec::new(), HashSet::new());
     for input in inputs.iter().rev() {
-        let file = open(input)?;
-        files.extend(seen.insert(file.header.schema.clone()).then_some(file));
+        let header = header_of(input)?;
+        if seen.insert(header.schema.clone()) {
+            files.push(describe(input, header)?);
+        }
     }
     let reads = |reader: &Description, file: &Description| {
         AvroDecoder::new(&file.writer, &reader.layout).is_ok_and(|decoder| decoder.is_lossless())
     };
-    if let Some(reader) = files.iter().find(|reader| files.iter().all(|file| reads(reader, file))) {
+    let reads_all = |reader: &&Description| {
+        files.iter().all(|file| std::ptr::eq(*reader, file) || reads(reader, file))
+    };
+    if let Some(reader) = files.iter().find(reads_all) {
         return Ok(reader.layout.schema.clone());
     }
     Ok(Schema::from_arrow(&merged_fields(inputs, |input| Ok(open(input)?.layout.arrow()))?).into())
@@ -69,7 +81,7 @@ pub fn avro_schema(inputs: &[Input]) -> Result<Arc<Schema>, Error> {
 
 /// The schema of a file, as it is written there.
 pub fn avro_schema_text(input: &Input) -> Result<String, Error> {
-    Ok(describe(input, &mut BufReader::new(input.bytes()?))?.header.schema)
+    Ok(describe(input, header_of(input)?)?.header.schema)
 }
 
 impl Input {
@@ -105,7 +117,7 @@ pub fn avro_blocks<'a>(
                     let stored =
                         input.stored_bytes(progress).map_err(|error| input.error(error))?;
                     let mut stored = BufReader::new(stored);
-                    let file = Arc::new(describe(input, &mut stored)?);
+                    let file = Arc::new(describe(input, read_header(input, &mut stored)?)?);
                     opened.insert((stored, file))
                 }
             };

@@ -9,6 +9,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::stored::{StoredRows, guarded, merged_fields};
@@ -23,7 +24,10 @@ const BATCH_BYTES: i64 = 2 << 20;
 pub fn parquet_fields(inputs: &[Input]) -> Result<Fields, Error> {
     let mut geometries = Vec::new();
     let fields = merged_fields(inputs, |input| match &input.part {
-        Some(part) => Ok(Schema::new(part.fields.clone()).into()),
+        Some(part) => {
+            geometries.extend_from_slice(&part.geometries);
+            Ok(Schema::new(part.fields.clone()).into())
+        }
         None => {
             let (_, metadata) = open(input)?;
             geometries.extend(geoparquet::columns_in(metadata.metadata()));
@@ -97,8 +101,11 @@ impl<'a> RowGroup<'a> {
             select(&whole, Some(&DataType::Struct(schema.fields().clone())), &mut leaves);
             let group = self.metadata.metadata().row_group(self.index);
             let chosen = (0..).zip(leaves).filter(|leaf| leaf.1).map(|leaf| leaf.0);
-            let bytes: i64 =
-                chosen.clone().map(|leaf| group.column(leaf).uncompressed_size()).sum();
+            // A dictionary stores once what a batch repeats.
+            let size = |chunk: &ColumnChunkMetaData| {
+                chunk.uncompressed_size().max(chunk.unencoded_byte_array_data_bytes().unwrap_or(0))
+            };
+            let bytes: i64 = chosen.clone().map(|leaf| size(group.column(leaf))).sum();
             let rows = BATCH_BYTES / (bytes / group.num_rows().max(1)).max(1);
             let columns = chosen.clone().map(|leaf| group.column(leaf).byte_range());
             ParquetRecordBatchReaderBuilder::new_with_metadata(
@@ -111,7 +118,8 @@ impl<'a> RowGroup<'a> {
             .build()
         })?;
         let Self { input, mut first_row, .. } = self;
-        let geometries = geoparquet::columns_in(self.metadata.metadata());
+        let mut geometries = geoparquet::columns_in(self.metadata.metadata());
+        geometries.extend(input.part.iter().flat_map(|part| part.geometries.clone()));
         let mut next = move || {
             let Some(read) = reader.next().transpose()? else { return Ok(None) };
             let read = input

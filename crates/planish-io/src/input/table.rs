@@ -2,6 +2,7 @@
 
 use arrow_array::{ArrayRef, StructArray, UInt32Array};
 use arrow_schema::{ArrowError, Field, Fields};
+use planish_schema::Reference;
 
 use super::{Input, Place};
 use crate::store::Object;
@@ -12,6 +13,8 @@ use crate::{Error, Target};
 pub struct TablePart {
     /// The table's columns. The file may lack some.
     pub fields: Fields,
+    /// Those that hold geometries as WKB.
+    pub geometries: Vec<(String, Reference)>,
     /// Those that partition it, each with its one value.
     pub constants: Vec<(String, ArrayRef)>,
 }

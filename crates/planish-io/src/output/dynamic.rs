@@ -54,7 +54,7 @@ fn convert(array: &ArrayRef, from: &FieldRef, to: &FieldRef) -> Result<ArrayRef,
         return Ok(Arc::new(StringArray::try_from_binary(texts.finish())?));
     }
     let data = array.to_data();
-    let fields = children(from.data_type()).iter().zip(children(to.data_type()));
+    let fields = parts(from.data_type()).iter().zip(parts(to.data_type()));
     let converted = fields
         .zip(data.child_data())
         .map(|((from, to), child)| Ok(convert(&make_array(child.clone()), from, to)?.to_data()))
@@ -64,7 +64,8 @@ fn convert(array: &ArrayRef, from: &FieldRef, to: &FieldRef) -> Result<ArrayRef,
     ))
 }
 
-fn children(data_type: &DataType) -> &[FieldRef] {
+/// The fields of a struct, the element of a list, or the entry of a map.
+pub(crate) fn parts(data_type: &DataType) -> &[FieldRef] {
     match data_type {
         DataType::Struct(fields) => fields,
         DataType::List(inner) | DataType::Map(inner, _) => std::slice::from_ref(inner),

@@ -29,10 +29,11 @@ use planish_geo::Dialect;
 
 pub use cells::Cells;
 pub use delimited::open_delimited;
+pub(crate) use dynamic::parts;
 pub use dynamic::{dynamic_as_text, text_schema};
 pub use json::JsonStyle;
 pub use parquet::{Pages, ParquetEncoder, ParquetWriter};
-pub use pending::{PendingFile, Scratch, discard_pending_files};
+pub use pending::{PendingFile, Scratch, Unclaimed, discard_pending_files};
 pub use service::{Commit, Purpose, RowCheck, Service, Transaction};
 pub use target::Target;
 
@@ -145,7 +146,7 @@ impl Format {
 
     /// Whether it states the reference system of a column of geometry.
     pub fn keeps_reference(self) -> bool {
-        matches!(self, Self::Parquet | Self::Arrow | Self::Esri | Self::GeoJson)
+        matches!(self, Self::Parquet | Self::Arrow | Self::Esri | Self::GeoJson | Self::Delta)
     }
 
     /// Whether it is no text, and so not fit for a terminal.

@@ -56,6 +56,28 @@ impl Drop for Scratch {
     }
 }
 
+/// A file under its final name that nothing refers to yet, such as a table's before its commit.
+/// Until this is dropped, the file is removed if the process is told to stop.
+#[derive(Debug)]
+pub struct Unclaimed(PathBuf);
+
+impl Unclaimed {
+    /// Makes the file, which must be new, and its folder.
+    pub fn create(path: &Path) -> io::Result<(File, Self)> {
+        let mut pending = PENDING.lock();
+        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        let file = File::create_new(path)?;
+        pending.paths.insert(path.to_owned());
+        Ok((file, Self(path.to_owned())))
+    }
+}
+
+impl Drop for Unclaimed {
+    fn drop(&mut self) {
+        PENDING.lock().paths.remove(&self.0);
+    }
+}
+
 /// A file that is being written, and cannot be seen under its name yet. Dropping this removes it.
 pub struct PendingFile {
     name: String,

@@ -16,7 +16,8 @@ use parking_lot::Mutex;
 use planish_io::columns::{batch, fit_struct};
 use planish_io::drift::Table;
 use planish_io::{
-    Delivery, Error, Pages, ParquetEncoder, ParquetWriter, PendingFile, Target, run_parts,
+    Delivery, Error, Pages, ParquetEncoder, ParquetWriter, PendingFile, Target, Unclaimed,
+    run_parts,
 };
 
 use super::partition::{self, Key};
@@ -40,6 +41,7 @@ pub(super) struct Files {
     state: Mutex<State>,
     /// Those that are whole. They are removed when this is dropped.
     pub closed: Mutex<Vec<Add>>,
+    unclaimed: Mutex<Vec<Unclaimed>>,
 }
 
 /// How the files are laid out while the table has some columns.
@@ -89,6 +91,7 @@ impl Files {
             form: None.into(),
             state: Mutex::default(),
             closed: Mutex::default(),
+            unclaimed: Mutex::default(),
         }
     }
 
@@ -244,6 +247,12 @@ impl Files {
         Ok(file)
     }
 
+    /// Hands over the closed files. From here on they may be in the table, and are not removed.
+    pub fn claim(&self) -> Vec<Add> {
+        self.unclaimed.lock().clear();
+        std::mem::take(&mut self.closed.lock())
+    }
+
     /// Writes all that is held, and closes every file.
     pub fn finish(&self) -> Result<(), Error> {
         self.form.lock().take();
@@ -274,11 +283,9 @@ impl Files {
         let target = self.folder.join(&path);
         let (out, ending): (Box<dyn io::Write + Send>, _) = match &target {
             Target::File(path) => {
-                let file = path
-                    .parent()
-                    .map_or(Ok(()), std::fs::create_dir_all)
-                    .and_then(|()| File::create_new(path));
-                let file = file.map_err(|error| self.error(error))?;
+                let (file, unclaimed) =
+                    Unclaimed::create(path).map_err(|error| self.error(error))?;
+                self.unclaimed.lock().push(unclaimed);
                 (
                     Box::new(Syncing::new(file.try_clone().map_err(|error| self.error(error))?)),
                     Some(Ending::Sync(file)),

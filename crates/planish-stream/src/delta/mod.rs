@@ -4,6 +4,7 @@
 //! whether a commit may go ahead, since delta-rs takes the same positions twice.
 
 mod files;
+mod geometry;
 mod log;
 mod partition;
 mod read;

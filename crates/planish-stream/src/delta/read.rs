@@ -7,15 +7,13 @@ use arrow_schema::{ArrowError, Field, Fields, Schema};
 use parquet::arrow::ArrowWriter;
 use planish_io::columns::usual_field;
 use planish_io::{Error, Input, TablePart, Target, text_schema};
+use planish_schema::Reference;
 
 use super::log::Log;
 use super::{partition, schema};
 
 /// A failure must not pass for "no": read as a folder, a table would give its removed rows too.
 fn has_log(folder: &Target) -> Result<bool, Error> {
-    if let Target::File(path) = folder {
-        return Ok(path.join("_delta_log").is_dir());
-    }
     match folder.join("_delta_log").files() {
         Ok(entries) => Ok(!entries.is_empty()),
         // It is one file, which HDFS does not list below, and S3 may let a user read but not list.
@@ -34,7 +32,7 @@ pub fn table_files(folder: &Target) -> Result<Option<Vec<Input>>, Error> {
         Error::Write { name, source } => Error::Read { name, source },
         other => other,
     };
-    if !has_log(folder)? {
+    if matches!(folder, Target::Remote(_)) && !has_log(folder)? {
         return Ok(None);
     }
     let mut log = Log::new(folder)?;
@@ -42,6 +40,8 @@ pub fn table_files(folder: &Target) -> Result<Option<Vec<Input>>, Error> {
     let Some(state) = &log.state else { return Ok(None) };
     let refuse = |cause: &str| Error::usage(format!("{name}: {cause}"));
     let own = schema::fields(&state.metadata).map_err(|cause| refuse(&cause))?;
+    let geometry = |field: &Arc<Field>| Some((field.name().clone(), Reference::of(field)?));
+    let geometries: Vec<_> = own.iter().filter_map(geometry).collect();
     let fields: Fields =
         text_schema(&Schema::new(own)).fields().iter().map(|own| usual_field(own)).collect();
     let is_key = |field: &&Arc<Field>| state.metadata.partition_columns().contains(field.name());
@@ -67,7 +67,7 @@ pub fn table_files(folder: &Target) -> Result<Option<Vec<Input>>, Error> {
             None => folder.join(&path),
         };
         places.push((place, file.size() as u64));
-        parts.push(TablePart { fields: fields.clone(), constants });
+        parts.push(TablePart { fields: fields.clone(), geometries: geometries.clone(), constants });
     }
     let mut inputs = Input::stored_at(&places)?;
     if inputs.is_empty() {
@@ -75,7 +75,7 @@ pub fn table_files(folder: &Target) -> Result<Option<Vec<Input>>, Error> {
         let empty = ArrowWriter::try_new(Vec::new(), Schema::empty().into(), None)
             .and_then(ArrowWriter::into_inner);
         inputs.push(Input::from_bytes(&name, empty.map_err(ArrowError::from)?));
-        parts.push(TablePart { fields, constants: Vec::new() });
+        parts.push(TablePart { fields, geometries, constants: Vec::new() });
     }
     Ok(Some(inputs.into_iter().zip(parts).map(|(input, part)| input.in_table(part)).collect()))
 }

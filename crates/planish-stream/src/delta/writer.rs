@@ -14,6 +14,7 @@ use planish_io::{Commit, Delivery, Error, Purpose, Target, Transaction};
 use planish_schema::did_you_mean;
 
 use super::files::Files;
+use super::geometry::Geometries;
 use super::log::{Log, State};
 use super::{DeltaSink, partition, schema};
 use crate::Existing;
@@ -27,6 +28,7 @@ pub(super) struct Writer {
     columns: Drifting,
     /// The table's own columns, if some of them take no null.
     strict: RwLock<Option<Fields>>,
+    geometries: Mutex<Geometries>,
     files: Files,
     notices: Mutex<Vec<String>>,
 }
@@ -52,7 +54,12 @@ impl Writer {
         }
         log.refresh()?;
         let (table, strict) = sink.columns(log.state.as_ref(), purpose.drift)?;
+        let kept = log.state.as_ref().filter(|_| sink.existing != Existing::Overwrite);
+        let kept = kept.map(|state| schema::fields(&state.metadata)).transpose();
+        let geometries =
+            Geometries::of(&kept.map_err(|cause| sink.refuse(cause))?.unwrap_or_default());
         Ok(Self {
+            geometries: geometries.into(),
             base: log
                 .state
                 .as_ref()
@@ -80,7 +87,7 @@ impl Writer {
             .iter()
             .map(|&key| table.schema().field(key).name().clone())
             .collect();
-        let ours = schema::to_delta(table.fields_with_sources())?;
+        let ours = schema::to_delta(self.geometries.lock().marked(&table.fields_with_sources()))?;
         let old = state.map(|state| &state.metadata);
         let is_blank =
             old.is_none_or(|old| old.parse_schema().is_ok_and(|own| own.num_fields() == 0));
@@ -220,6 +227,7 @@ impl Transaction for Writer {
             }
             self.notices.lock().push(format!("{cause} yet, so it is text"));
         }
+        self.geometries.lock().expect(schema.fields()).map_err(|cause| self.sink.refuse(cause))?;
         let grown = self.columns.grow(&RecordBatch::new_empty(schema.clone()));
         grown.map(drop).map_err(|error| {
             if let Error::Usage(cause) = error { self.sink.refuse(cause) } else { error }
@@ -254,8 +262,7 @@ impl Transaction for Writer {
                 return Ok(Commit::Outdated);
             };
             actions.extend(self.removals(&log, &table, &self.files.closed.lock())?);
-            // From here on the files may be in the table, and must not be removed.
-            let adds = std::mem::take(&mut *self.files.closed.lock());
+            let adds = self.files.claim();
             actions.extend(adds.iter().cloned().map(Action::Add));
             if actions.is_empty() && moved.is_empty() {
                 return Ok(Commit::Done);
