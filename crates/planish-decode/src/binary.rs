@@ -44,6 +44,20 @@ impl Flaw {
     }
 }
 
+/// The `count` bytes at `at`, which moves past them.
+#[inline(always)]
+pub(crate) fn take<'a>(bytes: &'a [u8], at: &mut usize, count: usize) -> Outcome<&'a [u8]> {
+    let taken = bytes.get(*at..at.wrapping_add(count)).ok_or_else(Flaw::cut_short)?;
+    *at += count;
+    Ok(taken)
+}
+
+/// As [`take`], for a number of bytes that is known beforehand.
+#[inline(always)]
+pub(crate) fn array<const N: usize>(bytes: &[u8], at: &mut usize) -> Outcome<[u8; N]> {
+    take(bytes, at, N).map(|bytes| std::array::from_fn(|index| bytes[index]))
+}
+
 /// Reads the number at `at`, and moves that past it. Up to eight bytes take no branch, since their
 /// number is seldom the same twice.
 #[inline(always)]

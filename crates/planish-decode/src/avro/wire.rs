@@ -3,7 +3,7 @@
 use planish_schema::avro::{Encoding, Wire, Writer};
 use planish_schema::limits::MAX_DEPTH;
 
-use crate::binary::{Flaw, Outcome, unzigzag, utf8, varint};
+use crate::binary::{self, Flaw, Outcome, unzigzag, utf8, varint};
 use crate::json::syntax::Expected;
 
 /// How many values that take no bytes a record may have. Nothing else bounds their number.
@@ -58,14 +58,12 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub fn take(&mut self, count: usize) -> Outcome<&'a [u8]> {
-        let taken = self.bytes[self.at..].get(..count).ok_or_else(Flaw::cut_short)?;
-        self.at += count;
-        Ok(taken)
+        binary::take(self.bytes, &mut self.at, count)
     }
 
     #[inline(always)]
     pub fn array<const N: usize>(&mut self) -> Outcome<[u8; N]> {
-        self.take(N).map(|bytes| std::array::from_fn(|index| bytes[index]))
+        binary::array(self.bytes, &mut self.at)
     }
 
     #[inline(always)]

@@ -268,6 +268,11 @@ impl Framer {
         Some(Self { steps: Vec::new(), syntax, max_record_size, lenient })
     }
 
+    /// Whether its records may be other than text.
+    pub fn takes_binary(&self) -> bool {
+        matches!(self.syntax, Syntax::Thrift(_) | Syntax::Whole)
+    }
+
     /// Guesses where `bytes` can be cut between two records. `window` should span a few of them.
     pub fn find_cut(&self, bytes: &[u8], window: usize) -> Option<Cut> {
         match &self.syntax {

@@ -3,7 +3,7 @@
 use planish_schema::limits::MAX_THRIFT_DEPTH;
 use planish_schema::thrift::Wire;
 
-use crate::binary::{Flaw, Outcome, unzigzag, utf8, varint};
+use crate::binary::{self, Flaw, Outcome, unzigzag, utf8, varint};
 
 /// A way to write Thrift as bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,14 +148,12 @@ impl<'a, const COMPACT: bool> Reader<'a, COMPACT> {
 
     #[inline(always)]
     fn take(&mut self, count: usize) -> Outcome<&'a [u8]> {
-        let taken = self.bytes.get(self.at..self.at + count).ok_or_else(Flaw::cut_short)?;
-        self.at += count;
-        Ok(taken)
+        binary::take(self.bytes, &mut self.at, count)
     }
 
     #[inline(always)]
     pub fn array<const N: usize>(&mut self) -> Outcome<[u8; N]> {
-        self.take(N).map(|bytes| std::array::from_fn(|index| bytes[index]))
+        binary::array(self.bytes, &mut self.at)
     }
 
     #[inline(always)]

@@ -84,3 +84,11 @@ fn a_schema_finds_its_fields_in_any_case_and_order_in_each_file() {
     let want = json!([{"id": "1.50", "tags": [1, 2]}, {"id": "2", "tags": []}]);
     assert_eq!(folder.run("convert in --schema s.avsc").rows(), want);
 }
+
+#[test]
+fn a_header_that_is_missing_or_has_two_rows_gets_a_notice() {
+    convert("Ana,31\nBo,4\nCy,17\n").says("the first row was taken for the header");
+    convert("Place,Size\nwell,depth\nA,1\nB,2\n").says("the row below the header has text");
+    convert("well;depth\n;m\nA;1,5\nB;2\n").says("the row below the header has text");
+    assert!(!convert("well,depth\nA,1\nB,n/a\nC,2\n").stderr.contains("note"));
+}

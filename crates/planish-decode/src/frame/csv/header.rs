@@ -106,6 +106,7 @@ impl Header {
         let has_comma = separator != b',' && cells.clone().any(|cell| has_decimal_mark(cell, b','));
         let has_point = cells.clone().any(|cell| has_decimal_mark(cell, b'.'));
         let decimal_mark = if has_comma && !has_point { b',' } else { b'.' };
+        doubt(&rows).into_iter().for_each(|doubt| findings.note(doubt));
         Ok(Self { syntax, names: names(&rows), decimal_mark })
     }
 }
@@ -147,6 +148,34 @@ fn title_rows(rows: &[Row]) -> usize {
             && (last_title.filled() == 1 || (last_title.filled() + 1 < width && row.numbers() == 0))
     };
     if count > 0 && rows.get(count).is_some_and(is_header) { count } else { 0 }
+}
+
+/// What the user should be told if the columns of numbers show that `rows` start with no header, or
+/// with one of two rows. Either may be as it is meant, so neither is refused or skipped.
+fn doubt(rows: &[Row]) -> Option<&'static str> {
+    let [header, second, rest @ ..] = rows else { return None };
+    // `None` for an empty cell.
+    let is_number = |row: &Row, column: usize| {
+        let cell = row.cells.get(column)?.trim_ascii();
+        let is_number = Number::parse(cell).is_some() || has_decimal_mark(cell, b',');
+        (!cell.is_empty()).then_some(is_number)
+    };
+    // For each column that has only numbers in `below`: whether `row` has one there too.
+    let above_numbers = |row: &Row, below: &[Row]| -> Vec<bool> {
+        let is_numeric = |&column: &usize| {
+            below.iter().filter_map(|row| is_number(row, column)).min() == Some(true)
+        };
+        (0..row.cells.len()).filter(is_numeric).filter_map(|at| is_number(row, at)).collect()
+    };
+    if above_numbers(header, &rows[1..]).iter().min() == Some(&true) {
+        return Some(
+            "the first row was taken for the header, though it has numbers as a record does",
+        );
+    }
+    (second.numbers() == 0 && above_numbers(second, rest).contains(&false)).then_some(
+        "the row below the header has text where the next ones have numbers; it was read as a \
+         record, so remove it if it is more of the header",
+    )
 }
 
 /// A distinct name for each column. Spreadsheets pad rows, so an unnamed column at the end counts

@@ -6,6 +6,9 @@ use memchr::{memchr, memchr2, memchr3};
 
 use crate::{Cause, Text};
 
+/// A cell takes 24 bytes here, and may take one in the input.
+const MAX_CELLS: usize = 1 << 20;
+
 /// How cells are told apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Syntax {
@@ -108,6 +111,9 @@ impl Syntax {
                 at = end;
             }
             match bytes.get(at) {
+                Some(&byte) if byte == self.separator && cells.len() == MAX_CELLS => {
+                    return flawed(at, Cause::whole("at most 1,048,576 cells in a row", "more"));
+                }
                 Some(&byte) if byte == self.separator => at += 1,
                 Some(b'\n' | b'\r') => return Some(Split { end: at, flaw: None }),
                 None => return text.is_last.then_some(Split { end: at, flaw: None }),
