@@ -236,11 +236,16 @@ impl Writer {
         let announcements = ["no-schema", "avro-embedded", "full-schema-attribute", "schema-name"];
         let announces = writer.choice(&["Schema Write Strategy"], &announcements);
         let compression = writer.choice(&["compression-format"], &["none"]).map(drop);
+        let suppresses = writer.choice(&["suppress-nulls", "Suppress Null Values"], &nulls)?;
         let name = &writer.component.name;
         let lack = match (encoding, announces.as_ref().err().or(compression.as_ref().err())) {
             (Encoding::Avro, _) => {
                 Some(format!("`{name}` writes Avro files, which is not supported"))
             }
+            (_, None) if suppresses == "suppress-missing" => Some(format!(
+                "`{name}` suppresses missing values, which a column cannot tell from nulls; have it \
+                 suppress nulls always or never"
+            )),
             (_, error) => error.map(Error::to_string),
         };
         Ok(Self {
@@ -254,8 +259,7 @@ impl Writer {
                 _ => Format::Ndjson,
             },
             style: JsonStyle {
-                skips_nulls: writer.choice(&["suppress-nulls", "Suppress Null Values"], &nulls)?
-                    == nulls[1],
+                skips_nulls: suppresses == "always-suppress",
                 is_indented: writer.flag(&["Pretty Print JSON"], false)?,
             },
             lack,

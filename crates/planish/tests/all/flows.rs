@@ -347,3 +347,13 @@ fn explain_shows_the_steps_and_touches_nothing() {
     assert!(tree.text().contains("└─ q: query\n   │  SELECT n FROM FLOWFILE\n"), "{}", tree.text());
     assert_eq!(folder.names(), ["flow.json", "inbox"]);
 }
+
+#[test]
+fn a_writer_that_tells_missing_values_from_nulls_is_refused_for_a_sink() {
+    let folder = Flow::new(json!({}), json!({"suppress-nulls": "suppress-missing"}))
+        .then("get.success", "c", "ConvertRecord", json!({}))
+        .put("c.success", "done")
+        .on(r#"{"a": 1}"#);
+    folder.run("run flow.json").fails(2, "`out` suppresses missing values");
+    assert_eq!(folder.run("run flow.json --to ndjson").rows(), json!([{"a": 1}]));
+}
