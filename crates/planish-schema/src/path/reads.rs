@@ -1,12 +1,29 @@
 //! The parts of a record that a path reads, which are all that the decoder need fill.
 
-use super::{Expr, Function, Method, Origin, Path, Step, Wildcard};
+use super::{Condition, Expr, Function, Method, Origin, Path, Step, Wildcard};
 use crate::Selection;
 
 /// The keys from the record to a value; `None` below a place that is read whole.
 type Keys<'a> = Option<Vec<&'a str>>;
 
 impl Path {
+    /// Whether a filter of it asks if a member is there, which a null one is.
+    pub fn tests_presence(&self) -> bool {
+        fn tests(step: &Step) -> bool {
+            match step {
+                Step::Scan(inner) => tests(inner),
+                Step::Filter(all) => {
+                    all.leaves().iter().any(|one| matches!(one, Condition::Exists(_)))
+                }
+                _ => false,
+            }
+        }
+        self.expr
+            .all()
+            .iter()
+            .any(|expr| matches!(expr, Expr::Steps(_, steps) if steps.iter().any(tests)))
+    }
+
     /// What is read of a record, if `wanted` is what is read of the path's matches.
     pub fn reads(&self, wanted: &Selection) -> Selection {
         let goes_up =

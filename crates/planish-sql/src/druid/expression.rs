@@ -71,13 +71,25 @@ impl Compiler<'_> {
             ("map" | "filter" | "fold" | "any" | "all", _) => lambda::compile(self, name, terms)?,
             _ => {
                 let arguments = terms.iter().map(|term| self.term(term));
-                functions::find(Call {
-                    name,
-                    terms,
-                    arguments: arguments.collect::<Result<_, _>>()?,
-                })?
+                let mut arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+                if matches!(name, "nvl" | "coalesce") {
+                    self.defer_fallbacks(terms, &mut arguments)?;
+                }
+                functions::find(Call { name, terms, arguments })?
             }
         })
+    }
+
+    /// Has each of `values` that could fail computed only where the `terms` before it are null.
+    fn defer_fallbacks(self, terms: &[Term], values: &mut [Typed]) -> Result<(), String> {
+        for (at, value) in values.iter_mut().enumerate().skip(1) {
+            if !matches!(value.expr, Expr::Column(_) | Expr::Literal(..)) {
+                let unless = |term| Ok((self.term(term)?.expr.is_not_null(), Typed::null()));
+                let cases = terms[..at].iter().map(unless).collect::<Result<_, String>>()?;
+                *value = Typed::first_of(cases, value.clone());
+            }
+        }
+        Ok(())
     }
 
     /// `terms` are pairs of a test and a result, and then perhaps the result when none holds.

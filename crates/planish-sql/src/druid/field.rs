@@ -22,7 +22,13 @@ pub enum Extractor {
 impl Extractor {
     pub(super) fn reads(&self) -> Selection {
         match self {
-            Self::Path(path) => path.reads(&Selection::All),
+            Self::Path(path) => match path.reads(&Selection::All) {
+                // What is read whole is kept as JSON, with its null members.
+                Selection::Only(keys) if path.tests_presence() => {
+                    Selection::Only(keys.into_keys().map(|key| (key, Selection::All)).collect())
+                }
+                leaves => leaves,
+            },
             Self::Jq(_) => Selection::All,
         }
     }

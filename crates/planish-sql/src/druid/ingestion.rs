@@ -184,9 +184,11 @@ impl Query for Ingest {
     fn compile(&self, tables: &[SchemaRef], _: &[u64]) -> Result<Compiled, Error> {
         let scope = Scope::new(&self.spec, tables[0].fields());
         let mut parts = self.spec.parts(&scope).map_err(Error::usage)?;
-        // A stream's `auto` dimension waits for a value to take its type from.
+        // Only a value makes a discovered dimension, and gives a stream's `auto` one its type.
+        let is_listed = |name: &str| self.spec.dimensions.iter().any(|one| one.name == name);
         parts.dimensions.retain(|(one, input)| {
-            !self.is_stream() || one.storage != Storage::Auto || input.kind != Kind::Null
+            let waits = !is_listed(&one.name) || (self.is_stream() && one.storage == Storage::Auto);
+            !waits || input.kind != Kind::Null
         });
         let open = parts
             .dimensions
@@ -203,8 +205,11 @@ impl Query for Ingest {
 
         let mut columns = vec![(TIME.to_owned(), parts.truncated.clone())];
         for (Dimension { name, storage }, input) in &parts.dimensions {
-            let kind =
-                self.kind(*storage, &input.kind).or_else(|| surveyed.next()).unwrap_or(Kind::Any);
+            let kind = match self.kind(*storage, &input.kind).or_else(|| surveyed.next()) {
+                Some(Kind::Null) if !is_listed(name) => continue,
+                Some(Kind::Null) => Kind::Text,
+                kind => kind.unwrap_or(Kind::Any),
+            };
             columns.push((name.clone(), storage.convert(input.clone(), kind)));
         }
         let segments = self.spec.segment_granularity;

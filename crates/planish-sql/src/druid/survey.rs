@@ -46,7 +46,7 @@ pub(super) fn sighting(storage: Storage, input: Typed) -> Typed {
             {
                 TEXT | LIST | SETTLED
             }
-            Storage::Text(_) => TEXT,
+            Storage::Text(_) if !value.is_null() => TEXT,
             _ => {
                 let list = if matches!(value, Value::Array(_)) { LIST } else { 0 };
                 value.items().iter().fold(list, |seen, item| seen | of_item(item))
@@ -60,7 +60,8 @@ impl Survey {
         self.source.typing.is_none() && !self.source.format.has_own_type()
     }
 
-    /// The kind of each of the `count` columns of sightings that `steps` make of `records`.
+    /// The kind of each of the `count` columns of sightings that `steps` make of `records`. It is
+    /// null for one that has no value.
     pub fn run(
         &self,
         records: &SchemaRef,
@@ -101,6 +102,7 @@ impl Survey {
 fn kind(seen: i64) -> Kind {
     let item = match seen & !(LIST | SETTLED) {
         NESTED.. => return Kind::Object,
+        0 if seen == 0 => return Kind::Null,
         LONG => Kind::Long,
         DOUBLE..TEXT => Kind::Double,
         _ => Kind::Text,

@@ -233,3 +233,42 @@ fn what_is_not_supported_is_refused_before_data_is_read() {
     let deepest = format!("{}n{}", "abs(".repeat(98), ")".repeat(98));
     assert_eq!(ingest(r#"{"n": -1}"#, transforming(&[&deepest])).column("e0"), json!([1]));
 }
+
+#[test]
+fn a_fallback_is_computed_only_where_it_is_needed() {
+    let schema = || transforming(&["nvl(n, 6 / d)", "coalesce(absent, n, 6 / d, 1 / 0)"]);
+    let ran = ingest(r#"{"n": 7, "d": 0} {"d": 2}"#, schema());
+    assert_eq!([ran.column("e0"), ran.column("e1")], [json!([7, 3]), json!([7, 3])]);
+    ingest(r#"{"d": 0}"#, schema()).fails(1, "record 1");
+}
+
+#[test]
+fn only_a_key_with_a_value_is_discovered() {
+    let records = r#"{"a": "x", "none": null, "mixed": {"k": 1}, "empty": []} {"mixed": [[1]]}"#;
+    let rows = ingest(records, json!({"dimensionsSpec": {}})).rows();
+    let names: Vec<_> = rows[0].as_object().unwrap().keys().collect();
+    assert_eq!(names, ["__time", "a", "empty"]);
+}
+
+#[test]
+fn a_null_member_is_there_to_a_path() {
+    let field = |name, expr| json!({"type": "path", "name": name, "expr": expr});
+    let fields = [field("has", "$.l[?(@.x)].n"), field("size", "$.o.length()")];
+    let spec = spec(json!({"type": "json", "flattenSpec": {"fields": fields}}), json!({}));
+    let records = r#"{"l": [{"n": 1, "x": null}, {"n": 2}, {"n": 3, "x": 0}], "o": {"a": null}}"#;
+    let ran = input(records).with("spec.json", spec).run("run spec.json --to ndjson");
+    assert_eq!([ran.column("has"), ran.column("size")], [json!([["1", "3"]]), json!(["1"])]);
+}
+
+#[test]
+fn too_many_bad_records_stop_the_run_at_once() {
+    let mut spec: Value =
+        serde_json::from_str(&spec(json!({"type": "json"}), transforming(&["1"]))).unwrap();
+    spec["tuningConfig"] = json!({"maxParseExceptions": 1});
+    let folder = input("x\nx\n".to_owned() + &"{\"pad\": \"........\"}\n".repeat(200_000));
+    let ran = folder
+        .with("spec.json", spec.to_string())
+        .run("run spec.json --to ndjson --rejects /dev/null");
+    ran.fails(1, "more records are bad than maxParseExceptions allows, which is 1");
+    assert!(crate::support::parse_lines(&ran.stdout).len() < 100_000);
+}
