@@ -17,6 +17,7 @@ use crate::functions::{
     Arithmetic, AsText, Cardinality, Elements, Function, PathCall, Rank, ToJson, field_of,
     is_dynamic, is_ranked,
 };
+use crate::mend;
 use crate::show::show;
 use crate::spatial::mark;
 
@@ -130,13 +131,6 @@ fn settle(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
         Expr::Negative(value) if type_of(value).is_integer() => {
             Arithmetic(Operator::Minus).call(vec![lit(0_i64), (**value).clone()])
         }
-        // DataFusion would take the integer through a float.
-        Expr::ScalarFunction(call)
-            if let ("floor" | "ceil" | "trunc", [whole]) = (call.name(), &call.args[..])
-                && type_of(whole).is_integer() =>
-        {
-            whole.clone()
-        }
         Expr::Cast(Cast { expr: value, field }) => match (&type_of(value), field.data_type()) {
             (DataType::Float64 | DataType::Utf8, DataType::Float32) => {
                 converted(value, Want::Float32)
@@ -150,9 +144,9 @@ fn settle(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
                 let millis = DataType::Timestamp(TimeUnit::Millisecond, zone.clone());
                 cast(cast((**value).clone(), millis), to.clone())
             }
-            _ => expr,
+            _ => mend::expr(expr, schema)?,
         },
-        _ => mark::choice(expr, schema),
+        _ => mark::choice(mend::expr(expr, schema)?, schema),
     }))
 }
 

@@ -4,6 +4,7 @@ use datafusion::arrow::error::ArrowError;
 use datafusion::common::DataFusionError;
 use datafusion::sql::sqlparser::tokenizer::Location;
 use planish_decode::Cause;
+use planish_engine::failure_after_merge;
 use planish_io::Error;
 use planish_schema::{excerpt, printable};
 
@@ -118,6 +119,12 @@ pub(crate) fn failure(error: DataFusionError) -> Error {
                 "the query needs more memory than --memory-limit allows, for a part that cannot use the disk ({})",
                 detail.split(" with ").next().unwrap_or_default()
             )
+        }
+        _ if let Some(cause) = external::<std::io::Error>(&error) => {
+            format!("the temporary folder: {cause}")
+        }
+        DataFusionError::ArrowError(..) | DataFusionError::External(_) => {
+            return failure_after_merge(message(&error));
         }
         _ => message(&error),
     })

@@ -4,7 +4,7 @@
 //!
 //! 1. [`names`] finds what each name stands for, and spells the query as DataFusion needs it.
 //! 2. DataFusion plans it, with the operators and functions of a dialect ([`operators`],
-//!    [`functions`]), and after [`analyze`] and [`unnest`] optimises it.
+//!    [`functions`]), and after [`analyze`], [`unnest`] and [`mend`] optimises it.
 //! 3. [`split`] cuts the plan. What works on one row at a time becomes steps of the job
 //!    ([`compute`]), which run on the decoding threads and can blame a record. Only the rest is
 //!    executed by DataFusion ([`merge`]).
@@ -15,10 +15,11 @@ pub mod druid;
 mod error;
 mod functions;
 pub mod hive;
+mod mend;
 mod merge;
 mod names;
 mod operators;
-mod parse_once;
+mod optimize;
 mod session;
 mod show;
 mod spatial;

@@ -1,7 +1,7 @@
 //! The operators of the standard dialect, where DataFusion's would wrap, round or refuse. Another
 //! dialect is another such planner.
 
-use datafusion::arrow::datatypes::{DataType, Field};
+use datafusion::arrow::datatypes::{DataType, Field, TimeUnit};
 use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::functions_nested::expr_fn::array_element;
 use datafusion::logical_expr::planner::{
@@ -31,7 +31,6 @@ impl ExprPlanner for Operators {
         schema: &DFSchema,
     ) -> Result<PlannerResult<RawBinaryExpr>> {
         // An alias in HAVING or ORDER BY has no type yet.
-
         let planned = operator(&raw.op).and_then(|operator| {
             let fields = [field_of(&raw.left, schema).ok()?, field_of(&raw.right, schema).ok()?];
             let [left, right] = [(&raw.left, &fields[0]), (&raw.right, &fields[1])]
@@ -130,6 +129,19 @@ fn operator(operator: &BinaryOperator) -> Option<Operator> {
 }
 
 fn arithmetic(left: Typed, operator: Operator, right: Typed) -> Option<Expr> {
+    match (&left.1, &right.0) {
+        // A date would drop the hours.
+        (DataType::Date32, Expr::Literal(ScalarValue::IntervalMonthDayNano(Some(span)), _))
+            if span.nanoseconds != 0 =>
+        {
+            let midnight = cast(left.0, DataType::Timestamp(TimeUnit::Microsecond, None));
+            return Some(binary_expr(midnight, operator, right.0));
+        }
+        (DataType::Interval(_), _) if operator == Operator::Plus && right.1 == DataType::Date32 => {
+            return arithmetic(right, operator, left);
+        }
+        _ => {}
+    }
     let as_number = |(expr, data_type): Typed| match data_type {
         text if text.is_string() => Some((Numeric.call(vec![expr]), DataType::Float64)),
         other => (other.is_numeric() || other.is_null()).then_some((expr, other)),

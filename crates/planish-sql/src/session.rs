@@ -14,13 +14,12 @@ use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
 use datafusion::logical_expr::{
     AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableScan, TableSource, WindowUDF,
 };
-use datafusion::optimizer::{Optimizer, OptimizerRule};
 use datafusion::sql::planner::{NullOrdering, ParserOptions, SqlToRel};
 use datafusion::sql::sqlparser::ast;
 
 use crate::names::{Catalog, Functions};
 use crate::operators::Operators;
-use crate::{Dialect, analyze, functions, hive, parse_once, spatial, unnest};
+use crate::{Dialect, analyze, functions, hive, mend, optimize, spatial, unnest};
 
 /// The functions and settings. It has no table, so every query can share it.
 pub(crate) static STATE: LazyLock<SessionState> = LazyLock::new(|| {
@@ -34,6 +33,8 @@ pub(crate) static STATE: LazyLock<SessionState> = LazyLock::new(|| {
     options.sql_parser.map_string_types_to_utf8view = false;
     options.sql_parser.enable_subquery_sort_elimination = false;
     options.sql_parser.collect_spans = true;
+    // The two planners differ on whether some CASEs can be NULL, which changes no value.
+    options.execution.skip_physical_aggregate_schema_check = true;
     options.execution.time_zone = Some("UTC".to_owned());
     let mut planners: Vec<Arc<dyn ExprPlanner>> = vec![Arc::new(Operators)];
     planners.extend(SessionStateDefaults::default_expr_planners());
@@ -42,15 +43,13 @@ pub(crate) static STATE: LazyLock<SessionState> = LazyLock::new(|| {
     scalars.extend(spatial::scalars());
     let mut aggregates = SessionStateDefaults::default_aggregate_functions();
     aggregates.extend(spatial::aggregates());
-    // A limit must count rows after the expressions that can reject them.
-    let keeps = |rule: &Arc<dyn OptimizerRule + Send + Sync>| rule.name() != "push_down_limit";
     SessionStateBuilder::new()
         .with_config(config)
         .with_expr_planners(planners)
         .with_scalar_functions(scalars)
         .with_aggregate_functions(aggregates)
         .with_window_functions(SessionStateDefaults::default_window_functions())
-        .with_optimizer_rules(Optimizer::new().rules.into_iter().filter(keeps).collect())
+        .with_optimizer_rules(optimize::rules())
         .build()
 });
 
@@ -91,7 +90,7 @@ pub(crate) fn plan(
         ParserOptions::from(&context.options().sql_parser).with_default_null_ordering(nulls);
     let planner = SqlToRel::new_with_options(&context, options);
     let plan = planner.sql_statement_to_plan(ast::Statement::Query(query.into()))?;
-    let plan = unnest::plan(plan)?;
+    let plan = mend::count_copies(unnest::plan(plan)?)?;
     let plan = analyze::settle_types(if is_hive { hive::expand(plan)? } else { plan })?;
     let plan = STATE.analyzer().execute_and_check(plan, context.options(), |_, _| {})?;
     // `now()` is the time of this query, not of the first. NiFi's writers take milliseconds.
@@ -99,8 +98,7 @@ pub(crate) fn plan(
     state.mark_start_execution();
     let start = &mut state.execution_props_mut().query_execution_start_time;
     *start = start.map(|start| start.trunc_subsecs(3));
-    let optimizer = parse_once::optimizer(state.optimizer(), &plan)?;
-    optimizer.optimize(analyze::hoist(plan)?, &state, |_, _| {})
+    optimize::optimize(mend::subqueries(analyze::hoist(plan)?)?, &state)
 }
 
 /// A table of the query, by its number.

@@ -5,7 +5,7 @@ use std::fmt;
 
 use datafusion::common::Column;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::logical_expr::{Expr, LogicalPlan, SortExpr};
 
 use crate::functions::{Arithmetic, FromJson, Function, PathCall, Rank, Summand, Total, Unrank};
 
@@ -74,7 +74,11 @@ pub(crate) fn write_plan(
         LogicalPlan::TableScan(scan) => writeln!(f, "take {}", scan.table_name),
         LogicalPlan::Projection(_) => writeln!(f, "compute {}", list(&all)),
         LogicalPlan::Filter(_) => writeln!(f, "keep rows where {}", list(&all)),
-        LogicalPlan::Sort(_) => writeln!(f, "sort by {}", list(&all)),
+        LogicalPlan::Sort(sort) => {
+            let key =
+                |key: &SortExpr| spell(&key.expr, meanings) + if key.asc { "" } else { " DESC" };
+            writeln!(f, "sort by {}", sort.expr.iter().map(key).collect::<Vec<_>>().join(", "))
+        }
         LogicalPlan::Window(_) => writeln!(f, "over windows, compute {}", list(&all)),
         LogicalPlan::Aggregate(all) if all.group_expr.is_empty() => {
             writeln!(f, "aggregate {}", list(&all.aggr_expr))

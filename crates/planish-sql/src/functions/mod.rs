@@ -4,6 +4,7 @@ mod elements;
 mod json;
 mod numbers;
 mod path;
+mod quantile;
 mod rank;
 mod record;
 mod text;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, UInt32Array};
 use datafusion::arrow::compute::take;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
-use datafusion::common::{DFSchema, DataFusionError, Result, ScalarValue, internal_err};
+use datafusion::common::{DFSchema, DataFusionError, Result, ScalarValue};
 use datafusion::logical_expr::simplify::{ExprSimplifyResult, SimplifyContext};
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ExprSchemable, ExpressionPlacement, ReturnFieldArgs, ScalarFunctionArgs,
@@ -27,6 +28,7 @@ pub(crate) use elements::{Cardinality, Elements, One};
 pub(crate) use json::{FromJson, ToJson};
 pub(crate) use numbers::{Arithmetic, Numeric, OrderOfText, Summand, Total};
 pub(crate) use path::{PathCall, rpath_want};
+pub(crate) use quantile::Quantile;
 pub(crate) use rank::{Rank, Unrank, is_ranked};
 pub(crate) use record::Record;
 pub(crate) use text::{AsText, is_dynamic};
@@ -108,18 +110,27 @@ pub(crate) fn refused(cause: Cause) -> DataFusionError {
     DataFusionError::External(cause.into())
 }
 
+/// What `ScalarUDFImpl` requires of a function that has the fields `name` and `signature`, and that
+/// gives its type through `return_field_from_args`.
+macro_rules! typed_by_fields {
+    () => {
+        fn name(&self) -> &str {
+            &self.name
+        }
+
+        fn signature(&self) -> &Signature {
+            &self.signature
+        }
+
+        fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+            datafusion::common::internal_err!("{} is typed by its arguments' fields", self.name)
+        }
+    };
+}
+pub(crate) use typed_by_fields;
+
 impl<F: Function> ScalarUDFImpl for Udf<F> {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn signature(&self) -> &Signature {
-        &self.signature
-    }
-
-    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
-        internal_err!("{} is typed by its arguments' fields", self.name)
-    }
+    typed_by_fields!();
 
     fn return_field_from_args(&self, arguments: ReturnFieldArgs) -> Result<FieldRef> {
         Ok(self

@@ -19,7 +19,7 @@ use planish_schema::{Scalar, is_always_null};
 use super::convert::{common, converted, data_type};
 use super::functions;
 use crate::error::{Mistake, Place};
-use crate::functions::field_of;
+use crate::functions::{field_of, typed_by_fields};
 use crate::names::unused;
 
 /// What the name of a stand-in starts with.
@@ -127,17 +127,7 @@ fn expansion(name: &str, arguments: Vec<Expr>, schema: &DFSchema) -> Result<Expr
 }
 
 impl ScalarUDFImpl for StandIn {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn signature(&self) -> &Signature {
-        &self.signature
-    }
-
-    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
-        internal_err!("{} is typed by its arguments' fields", self.name)
-    }
+    typed_by_fields!();
 
     /// That of its expansion, with columns for the arguments that are no literals.
     fn return_field_from_args(&self, call: ReturnFieldArgs) -> Result<FieldRef> {

@@ -31,6 +31,7 @@ use planish_io::{Error, Scratch};
 use tokio::runtime::Runtime;
 
 use crate::error::failure;
+use crate::mend::pin_sort;
 use crate::session::STATE;
 use feed::Rows;
 pub(crate) use feed::feed;
@@ -80,11 +81,8 @@ impl MergePlan {
             .with_physical_optimizer_rules(rules)
             .build();
 
-        let plan = self
-            .plan
-            .clone()
-            .transform_up_with_subqueries(|plan| feed::connect(plan, rows).map(Transformed::yes))?
-            .data;
+        let ready = |node| feed::connect(node, rows).map(pin_sort).map(Transformed::yes);
+        let plan = self.plan.clone().transform_up_with_subqueries(ready)?.data;
         let plan = state.query_planner().create_physical_plan(&plan, &state).await?;
         // The parts of a UNION ALL follow one another.
         let (parts, context) = (0..plan.output_partitioning().partition_count(), state.task_ctx());

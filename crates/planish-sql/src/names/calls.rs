@@ -12,7 +12,7 @@ use super::scope::missing;
 use super::{Outcome, Resolver, only_ident, standard};
 use crate::error::Mistake;
 use crate::functions::{
-    self, FromJson, Numeric, PathCall, Rank, Summand, Total, Unrank, rpath_want,
+    self, FromJson, Numeric, PathCall, Quantile, Rank, Summand, Total, Unrank, rpath_want,
 };
 use crate::session::{self, Kind};
 use crate::{Dialect, hive};
@@ -111,6 +111,22 @@ impl Resolver<'_> {
         call
     }
 
+    /// What takes the place of `call`, a percentile with these arguments.
+    fn quantile(&mut self, call: &Function, given: &[Expr]) -> Option<Expr> {
+        let (value, share, is_descending) = match (given, &call.within_group[..]) {
+            ([share], [key]) => (&key.expr, share, key.options.asc == Some(false)),
+            ([value, share], []) => (value, share, false),
+            _ => return None,
+        };
+        let name = Ident::new("array_agg").into();
+        let mut all = Function { name, within_group: Vec::new(), ..call.clone() };
+        if let FunctionArguments::List(list) = &mut all.args {
+            let number = self.call(Numeric, vec![value.clone()]);
+            list.args = vec![FunctionArg::Unnamed(FunctionArgExpr::Expr(number))];
+        }
+        Some(self.call(Quantile { is_descending }, vec![Expr::Function(all), share.clone()]))
+    }
+
     /// Checks a call whose arguments are resolved. Returns what takes its place, if anything.
     pub(super) fn function(&mut self, call: &mut Function) -> Outcome<Option<Expr>> {
         let ident = only_ident(&call.name)?;
@@ -166,6 +182,9 @@ impl Resolver<'_> {
             .ok_or_else(|| missing("function", &ident, session::function_names()))?;
         self.resolved.outline.spans_rows |= kind != Kind::Scalar;
         call.name = Ident::with_quote_and_span('"', ident.span, name).into();
+        if matches!(name, "percentile_cont" | "quantile_cont") {
+            return Ok(self.quantile(call, &given));
+        }
         match (name, &mut arguments(call)[..]) {
             ("sum", [summand]) => {
                 **summand = self.call(Summand, given);
@@ -180,7 +199,8 @@ impl Resolver<'_> {
             }
             (_, [_, Expr::Value(pattern), ..]) if name.starts_with("regexp_") => {
                 if let Value::SingleQuotedString(text) = &mut pattern.value {
-                    *text = java_regex(text);
+                    // DataFusion takes just this spelling for a test that is never NULL.
+                    *text = if text == ".*" { "(?:.*)".to_owned() } else { java_regex(text) };
                 }
             }
             _ => {}

@@ -36,7 +36,7 @@ impl Resolver<'_> {
                 None => scope.find(idents, aliases)?,
                 found => found,
             };
-            let Some(Found { table, column, parts }) = found else { continue };
+            let Some(Found { table, column, parts, is_alias }) = found else { continue };
             let mut outer = scopes().skip(depth + 1).map(|scope| scope.find_in_table(idents));
             if table.is_none() && outer.any(|found| matches!(found, Ok(Some(_)))) {
                 let cause = format!(
@@ -47,6 +47,7 @@ impl Resolver<'_> {
             let column = exact(&column, &idents[parts - 1]);
             let column = match table {
                 Some(table) => Expr::CompoundIdentifier(vec![exact(&table, &idents[0]), column]),
+                None if !is_alias && let Some(value) = scope.shared_value(&column.value) => value,
                 None => Expr::Identifier(column),
             };
             return Ok(field_of(column, idents[parts..].to_vec()));

@@ -1,8 +1,8 @@
 //! The tables of a FROM clause, and `*`.
 
 use datafusion::sql::sqlparser::ast::{
-    ExcludeSelectItem, Expr, Ident, JoinConstraint, JoinOperator, ObjectName, SelectItem, SetExpr,
-    TableAlias, TableFactor, TableWithJoins, WildcardAdditionalOptions,
+    ExcludeSelectItem, Expr, Ident, ObjectName, SelectItem, SetExpr, TableAlias, TableFactor,
+    TableWithJoins, WildcardAdditionalOptions,
 };
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::Parser;
@@ -22,19 +22,27 @@ pub(super) fn renamed(mut columns: Vec<String>, alias: Option<&TableAlias>) -> V
 
 impl Resolver<'_> {
     pub(super) fn tables(&mut self, tables: &mut TableWithJoins) -> Outcome {
+        let first = self.scope().relations.len();
+        if !tables.joins.is_empty() {
+            self.name_subquery(&mut tables.relation);
+        }
         self.table(&mut tables.relation)?;
         for join in &mut tables.joins {
+            let left = first..self.scope().relations.len();
+            self.name_subquery(&mut join.relation);
             self.table(&mut join.relation)?;
             self.exprs(&mut join.join_operator, Aliases::None)?;
-            use JoinOperator::*;
-            if let Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on)
-            | FullOuter(on) = &mut join.join_operator
-                && let JoinConstraint::Using(names) = on
-            {
-                names.iter_mut().try_for_each(|name| self.column_name(name).map(drop))?;
-            }
+            self.scope().share_keys(&mut join.join_operator, left)?;
         }
         Ok(())
+    }
+
+    /// Gives a name to a subquery that has none, by which a join can tell its columns.
+    fn name_subquery(&mut self, table: &mut TableFactor) {
+        if let TableFactor::Derived { alias: alias @ None, .. } = table {
+            let name = Ident::with_quote('"', format!("({})", self.scope().relations.len() + 1));
+            *alias = Some(TableAlias { explicit: true, name, columns: Vec::new(), at: None });
+        }
     }
 
     fn table(&mut self, table: &mut TableFactor) -> Outcome {

@@ -9,6 +9,7 @@ mod exprs;
 mod from;
 mod scope;
 mod standard;
+mod using;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -191,6 +192,7 @@ impl Resolver<'_> {
         self.scopes.push(Scope { is_open: self.catalog.schemas.is_none(), ..Scope::default() });
         select.from.iter_mut().try_for_each(|tables| self.tables(tables))?;
         self.exprs(&mut select.selection, Aliases::None)?;
+        self.expand_shared(&mut select.projection)?;
         let (columns, aliases) = self.projection(&mut select.projection)?;
         self.scope().aliases = aliases;
         self.exprs(&mut select.group_by, Aliases::Last)?;

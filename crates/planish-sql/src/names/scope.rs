@@ -4,11 +4,14 @@ use datafusion::sql::sqlparser::ast::Ident;
 use planish_schema::{did_you_mean, named};
 
 use super::Outcome;
+use super::using::Shared;
 use crate::error::Mistake;
 
 #[derive(Default)]
 pub(super) struct Scope {
     pub relations: Vec<Relation>,
+    /// The columns that joins with `USING` have made one, in the order of the joins.
+    pub shared: Vec<Shared>,
     /// The names that the SELECT gives its columns.
     pub aliases: Vec<String>,
     /// Whether the tables' columns are not known yet.
@@ -35,6 +38,8 @@ pub(super) struct Found {
     pub table: Option<String>,
     pub column: String,
     pub parts: usize,
+    /// Whether it is a name that the SELECT gives.
+    pub is_alias: bool,
 }
 
 /// The one of `candidates` that `ident` names.
@@ -95,6 +100,7 @@ impl Scope {
             table: relation.name.clone(),
             column,
             parts: parts + 1,
+            is_alias: false,
         }))
     }
 
@@ -105,12 +111,15 @@ impl Scope {
             .iter()
             .map(|alias| (alias.as_str(), alias))
             .filter(|_| aliases != Aliases::None);
-        let found = match (aliases, idents) {
-            (Aliases::First, [_]) if let Some(alias) = prefix(idents, own.clone())? => Some(alias),
-            _ => prefix(idents, self.columns())?
-                .map_or_else(|| prefix(idents, own), |found| Ok(Some(found)))?,
-        };
-        Ok(found.map(|(column, parts)| Found { table: None, column, parts }))
+        let found =
+            |is_alias| move |(column, parts)| Found { table: None, column, parts, is_alias };
+        Ok(match (aliases, idents) {
+            (Aliases::First, [_]) if let Some(alias) = prefix(idents, own.clone())? => {
+                Some(found(true)(alias))
+            }
+            _ if let Some(column) = prefix(idents, self.columns())? => Some(found(false)(column)),
+            _ => prefix(idents, own)?.map(found(true)),
+        })
     }
 }
 

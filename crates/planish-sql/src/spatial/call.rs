@@ -8,7 +8,7 @@ use datafusion::arrow::array::{
 };
 use datafusion::arrow::buffer::{NullBuffer, OffsetBuffer};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
-use datafusion::common::{Result, ScalarValue, internal_err};
+use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::simplify::{ExprSimplifyResult, SimplifyContext};
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
@@ -21,7 +21,7 @@ use super::arguments::{Answer, Column, Row, Stop, Takes};
 use super::failure;
 use super::table::{Body, Spec};
 use crate::error::{Mistake, Place};
-use crate::functions::field_of;
+use crate::functions::{field_of, typed_by_fields};
 
 #[derive(Debug)]
 pub(super) struct Call {
@@ -181,17 +181,7 @@ fn flat_points(x: &Float64Array, y: &Float64Array) -> Option<BinaryArray> {
 }
 
 impl ScalarUDFImpl for Call {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn signature(&self) -> &Signature {
-        &self.signature
-    }
-
-    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
-        internal_err!("{} is typed by its arguments' fields", self.name)
-    }
+    typed_by_fields!();
 
     fn return_field_from_args(&self, arguments: ReturnFieldArgs) -> Result<FieldRef> {
         self.form(arguments.arg_fields)?;

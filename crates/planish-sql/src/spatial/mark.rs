@@ -4,14 +4,14 @@ use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::datatypes::{Field, FieldRef};
 use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection, Union};
-use planish_schema::Reference;
+use planish_schema::{Reference, list_of};
 
 use crate::functions::{Function, field_of};
 
-/// The functions whose value is one of their arguments.
-const CHOICES: [&str; 6] = ["coalesce", "nullif", "nvl", "nvl2", "greatest", "least"];
+/// The functions whose value is one of their arguments, or a list of them.
+const CHOICES: [&str; 7] = ["coalesce", "nullif", "nvl", "nvl2", "greatest", "least", "make_array"];
 
-/// Its argument, in a field with this mark.
+/// Its argument, with this mark on its field or on its elements.
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Marked(Reference);
 
@@ -20,8 +20,9 @@ impl Function for Marked {
         format!("geometry_{}", self.0.id())
     }
 
-    fn field(&self, _: &[FieldRef]) -> Result<Field> {
-        Ok(self.0.field("", true))
+    fn field(&self, arguments: &[FieldRef]) -> Result<Field> {
+        let marked = self.0.field("", true);
+        Ok(if arguments[0].data_type().is_list() { list_of("", marked) } else { marked })
     }
 
     fn invoke(&self, arguments: &[ArrayRef], _: &[FieldRef], out: &Field) -> Result<ArrayRef> {

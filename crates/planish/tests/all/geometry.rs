@@ -229,3 +229,34 @@ fn a_bad_record_on_the_indexed_side_stops_the_join() {
         .sql("--table z=zones.json --table c=calls.csv", query)
         .fails(1, "`here`, which is not WKT");
 }
+
+#[test]
+fn a_geometry_stays_one_in_an_array() {
+    let folder = input(r#"{"n": 1}"#);
+    let query = "SELECT array(st_point(n, 2)) a, g FROM flowfile LATERAL VIEW explode(array(st_point(n, 3))) v AS g";
+    let rows = folder.sql("in.json --dialect hive", query).rows();
+    assert_eq!(rows, json!([{"a": ["POINT (1 2)"], "g": "POINT (1 3)"}]));
+    let ran = folder.sql("in.json", "SELECT ARRAY[ST_Point(n, 2)] a FROM FLOWFILE");
+    assert_eq!(ran.column("a"), json!([["POINT (1 2)"]]));
+}
+
+#[test]
+fn a_delta_table_keeps_its_geometries_and_their_system() {
+    let folder = input(r#"{"n": 1}"#);
+    let append = |shape: &str| {
+        folder.sql(
+            "in.json -o t --to delta --append",
+            &format!("SELECT n, {shape} \"a g\" FROM FLOWFILE"),
+        )
+    };
+    append("ST_SetSRID(ST_Point(n, 2), 27700)").text();
+    append("ST_Point(n, 3)").text();
+    append("ST_SetSRID(ST_Point(n, 2), 4326)")
+        .fails(2, "SRID 27700, and the rows have the SRID 4326");
+    append("ST_AsShape(ST_Point(n, 2))").fails(2, "the rows have plain bytes");
+    let rows = folder.sql("t", "SELECT a_g, ST_SRID(a_g) s FROM FLOWFILE").rows();
+    assert_eq!(
+        rows,
+        json!([{"a_g": "POINT (1 2)", "s": 27700}, {"a_g": "POINT (1 3)", "s": 27700}])
+    );
+}

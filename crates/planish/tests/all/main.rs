@@ -26,6 +26,7 @@ mod rejects;
 mod services;
 mod spl;
 mod sql;
+mod standard_sql;
 mod stores;
 mod streams;
 mod support;

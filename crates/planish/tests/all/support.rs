@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 
@@ -95,17 +95,22 @@ impl Folder {
     pub fn run_args(&self, args: &[&str], stdin: &[u8]) -> Ran {
         let mut child = self.command(args).spawn().unwrap();
         let mut pipe = child.stdin.take().unwrap();
-        let output = std::thread::scope(|scope| {
+        std::thread::scope(|scope| {
             // A run that fails need not read all of it.
             scope.spawn(move || _ = pipe.write_all(stdin));
-            child.wait_with_output().unwrap()
-        });
-        let stderr = String::from_utf8(output.stderr).unwrap();
-        Ran { status: output.status.code(), stdout: output.stdout, stderr }
+            Ran::of(child)
+        })
     }
 }
 
 impl Ran {
+    /// Waits for `child` to end.
+    pub fn of(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        Self { status: output.status.code(), stdout: output.stdout, stderr }
+    }
+
     /// Standard output, of a run that must have ended well.
     #[track_caller]
     pub fn text(&self) -> &str {
