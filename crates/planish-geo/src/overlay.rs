@@ -201,8 +201,9 @@ impl Geometry {
         if distance == 0.0 {
             return Ok(self.clone().with_inferred_kind());
         }
-        tolerance(&[self])?;
-        if distance.is_nan() || distance.abs() > MAX_MAGNITUDE {
+        // The grid is as fine as the shape and the distance allow, and its scale must not overflow.
+        let is_too_fine = tolerance(&[self])?.max(distance.abs()) < MAX_MAGNITUDE.recip();
+        if distance.is_nan() || distance.abs() > MAX_MAGNITUDE || is_too_fine {
             return Err(Error::Degenerate);
         }
         // `geo` rounds the number of a circle's sides up, and that of a corner's down.

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::logical::NAMES;
 use crate::distinct::{Distinct, identifier};
+use crate::limits::MAX_DEPTH;
 use crate::{Field, RecordId, Scalar, Schema, Slot, Type};
 
 /// Writes `schema` as indented Avro JSON.
@@ -16,6 +17,7 @@ pub fn print(schema: &Schema) -> String {
         records: HashMap::new(),
         enums: HashSet::new(),
         type_names: Distinct::new(declared),
+        depth: 1,
     };
     format!("{:#}\n", printer.record(schema.root, "Record", ""))
 }
@@ -26,6 +28,8 @@ struct Printer<'a> {
     records: HashMap<RecordId, String>,
     enums: HashSet<&'a str>,
     type_names: Distinct,
+    /// How many records, arrays and maps are open.
+    depth: usize,
 }
 
 impl<'a> Printer<'a> {
@@ -87,6 +91,18 @@ impl<'a> Printer<'a> {
     }
 
     fn ty(&mut self, ty: &'a Type, hint: &str, namespace: &str) -> Value {
+        let levels = usize::from(matches!(ty, Type::Record(_) | Type::List(_) | Type::Map(_)));
+        // Named types can lead on without end, but no record has a value this deep.
+        if self.depth + levels > MAX_DEPTH {
+            return primitive(&Type::Any);
+        }
+        self.depth += levels;
+        let json = self.spelt(ty, hint, namespace);
+        self.depth -= levels;
+        json
+    }
+
+    fn spelt(&mut self, ty: &'a Type, hint: &str, namespace: &str) -> Value {
         match ty {
             Type::Record(id) => self.record(*id, hint, namespace),
             Type::List(element) => {

@@ -25,6 +25,9 @@ const MAX_REPEATS: usize = 12;
 /// How many tables a query may read, once each `WITH` and each view is written out.
 const MAX_READS: usize = 4096;
 
+/// How many queries may each read the next. The plan is optimised by recursion.
+const MAX_QUERY_DEPTH: usize = 64;
+
 pub(super) fn check_tokens(tokens: &[TokenWithSpan]) -> Result<(), Mistake> {
     check_depth(tokens).and_then(|()| check_retries(tokens))
 }
@@ -145,11 +148,18 @@ struct Growth {
     /// The [`repeated`] parts of the expressions so far, and how many are around the one in hand.
     repeated: HashSet<*const Expr>,
     repeats: usize,
-    /// What `WITH` calls each query, and how many tables each such name stands for.
+    /// What `WITH` calls each query, and what each such name stands for.
     names: HashMap<*const Query, String>,
-    sizes: HashMap<String, usize>,
-    /// How many tables each open query has read.
-    reads: Vec<usize>,
+    sizes: HashMap<String, Size>,
+    /// What each open query has read.
+    reads: Vec<Size>,
+}
+
+/// Of a query with each `WITH` written out: its tables, and the longest chain of queries in it.
+#[derive(Clone, Copy, Default)]
+struct Size {
+    tables: usize,
+    depth: usize,
 }
 
 /// The parts of `expr` that the planner writes out or looks through more than once.
@@ -177,10 +187,15 @@ fn repeated(expr: &Expr) -> Vec<&Expr> {
 }
 
 impl Growth {
-    fn read(&mut self, count: usize) -> ControlFlow<String> {
+    fn read(&mut self, size: Size) -> ControlFlow<String> {
         let Some(reads) = self.reads.last_mut() else { return ControlFlow::Continue(()) };
-        *reads += count;
-        if *reads > MAX_READS {
+        *reads = Size { tables: reads.tables + size.tables, depth: reads.depth.max(size.depth) };
+        if reads.depth > MAX_QUERY_DEPTH {
+            return ControlFlow::Break(format!(
+                "it is nested too deep: at most {MAX_QUERY_DEPTH} queries may each read the next"
+            ));
+        }
+        if reads.tables > MAX_READS {
             return ControlFlow::Break(format!(
                 "it may read at most {MAX_READS} tables, with each WITH and each view written out"
             ));
@@ -196,15 +211,17 @@ impl Visitor for Growth {
         let named = query.with.iter().flat_map(|with| &with.cte_tables);
         self.names
             .extend(named.map(|own| (from_ref(&*own.query), own.alias.name.value.to_lowercase())));
-        self.reads.push(0);
+        self.reads.push(Size::default());
         ControlFlow::Continue(())
     }
 
     fn post_visit_query(&mut self, query: &Query) -> ControlFlow<String> {
-        let reads = self.reads.pop().unwrap_or(0).max(1);
-        let Some(name) = self.names.remove(&from_ref(query)) else { return self.read(reads) };
+        let Size { tables, depth } = self.reads.pop().unwrap_or_default();
+        let size = Size { tables: tables.max(1), depth: depth + 1 };
+        let Some(name) = self.names.remove(&from_ref(query)) else { return self.read(size) };
         // A name may be given again further in, and the larger then stands for both.
-        self.sizes.entry(name).and_modify(|size| *size = reads.max(*size)).or_insert(reads);
+        let known = self.sizes.entry(name).or_default();
+        *known = Size { tables: known.tables.max(size.tables), depth: known.depth.max(size.depth) };
         ControlFlow::Continue(())
     }
 
@@ -212,7 +229,7 @@ impl Visitor for Growth {
         let TableFactor::Table { name, .. } = table else { return ControlFlow::Continue(()) };
         let own = name.0.last().and_then(|part| part.as_ident());
         let size = own.and_then(|own| self.sizes.get(&own.value.to_lowercase()));
-        self.read(size.copied().unwrap_or(1))
+        self.read(size.copied().unwrap_or(Size { tables: 1, depth: 0 }))
     }
 
     fn pre_visit_expr(&mut self, expr: &Expr) -> ControlFlow<String> {

@@ -82,16 +82,26 @@ fn a_schema_is_shown_no_deeper_than_records_nest() {
     let chain = (0..20_000).map(|n| format!("struct T{n} {{ 1: T{} next }}\n", n + 1));
     let folder = Folder::new().with("s.thrift", String::from_iter(chain) + "struct T20000 {}");
     assert!(folder.run("schema s.thrift").text().ends_with("(past the limit of 256 levels)\n"));
+    let avro = folder.run("schema s.thrift --as avro");
+    assert!(avro.text().contains("\"T255\"") && !avro.text().contains("\"T256\""));
 }
 
 #[test]
-fn a_query_whose_every_level_doubles_the_work_is_refused() {
+fn a_query_that_is_too_dear_to_plan_is_refused() {
     let nested = |open: &str, inner: &str, close: &str, levels| {
         format!("SELECT {}{inner}{} AS x FROM FLOWFILE", open.repeat(levels), close.repeat(levels))
     };
     let twice = |n| format!(", t{} AS (SELECT a FROM t{n} UNION ALL SELECT a FROM t{n})", n + 1);
     let with = |count| {
         format!("WITH t0 AS (SELECT 1 AS a){} SELECT 1", String::from_iter((0..count).map(twice)))
+    };
+    let once =
+        |n| format!(", t{} AS (SELECT DISTINCT max(a) AS a FROM t{n} WHERE a > 0 LIMIT 5)", n + 1);
+    let chain = |count| {
+        format!(
+            "WITH t0 AS (SELECT a FROM FLOWFILE){} SELECT a AS x FROM t{count}",
+            String::from_iter((0..count).map(once))
+        )
     };
     let folder = input("{\"a\": 1}");
     for dialect in ["in.json", "in.json --dialect hive"] {
@@ -101,15 +111,26 @@ fn a_query_whose_every_level_doubles_the_work_is_refused() {
             (nested("(", "a", " BETWEEN 1 AND 2)", 40), "may be 12 deep"),
             (nested("CASE WHEN ", "a", " > 0 THEN a END", 30), "may be 12 deep"),
             (with(40), "at most 4096 tables"),
+            (chain(900), "at most 64 queries"),
         ] {
             folder.sql(dialect, &query).fails(2, message);
         }
         for query in [
             nested("CAST(", "a", " AS int)", 16),
             nested("coalesce(a, ", "2", ")", 20),
+            chain(63),
             nested("CASE WHEN a = 2 THEN 2 ELSE ", "a", " END", 20),
         ] {
             assert_eq!(folder.sql(dialect, &query).text(), "{\"x\":1}\n");
         }
+    }
+}
+
+#[test]
+fn a_buffer_that_is_too_small_to_compute_is_a_bad_record() {
+    for shape in ["POINT (1 1)", "POLYGON ((2e-300 2e-300, 3e-300 2e-300, 0 0, 2e-300 2e-300))"] {
+        input(format!("{{\"wkt\": \"{shape}\"}}"))
+            .sql("in.json", "SELECT ST_Buffer(ST_GeomFromText(wkt), 1e-300) FROM FLOWFILE")
+            .fails(1, "too degenerate");
     }
 }
