@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
     from planish._types import Declared, Reading, Running, Source, StrPath
 
+# Python leaves it in the text of a file that is opened as UTF-8.
+BYTE_ORDER_MARK = "\ufeff"
+
 
 def flatten(
     source: Source,
@@ -92,7 +95,11 @@ def sql(
         dialect: "hive" for HiveQL, whose variables `params` gives values.
         memory_limit: Beyond this size, 1 GiB by default, sorts, joins and aggregates use the disk.
     """
-    task = _engine.Task.sql(query) if isinstance(query, str) else _engine.Task.sql_file(query)
+    task = (
+        _engine.Task.sql(query.removeprefix(BYTE_ORDER_MARK))
+        if isinstance(query, str)
+        else _engine.Task.sql_file(query)
+    )
     if params and str(dialect).lower() != "hive":
         raise UsageError('`params` needs dialect="hive"')
     task = task.with_tables(_tables(tables), are_described=source is None).with_parameters(_pairs("params", params))
@@ -152,8 +159,8 @@ def _described(task: _engine.Task, source: Source | None, schema: Declared | Non
 def _typed(task: _engine.Task, schema: Declared | None, type_name: str | None) -> _engine.Task:
     if isinstance(schema, Mapping):
         schema = json.dumps(schema)
-    if isinstance(schema, str) and schema.lstrip().startswith(("{", "[")):
-        return task.with_avro_schema(schema, type_name)
+    if isinstance(schema, str) and (text := schema.removeprefix(BYTE_ORDER_MARK)).lstrip().startswith(("{", "[")):
+        return task.with_avro_schema(text, type_name)
     if isinstance(schema, str | os.PathLike):
         return task.with_schema_file(schema, type_name)
     if type_name is not None:

@@ -46,7 +46,7 @@ def test_a_schema_may_be_given_in_any_form() -> None:
     avro = record(n="int")
     Path("r.avsc").write_bytes(ndjson([avro]))
     forms: list[Any] = [avro, ndjson([avro]).decode(), "r.avsc", planish.schema("r.avsc"), pa.schema({"n": pa.int32()})]
-    for schema in forms:
+    for schema in [*forms, f"\ufeff{forms[1]}"]:
         table = planish.convert(b'{"n": "5", "other": 1}', schema=schema).to_arrow()
         assert (table.to_pydict(), table["n"].type) == ({"n": [5]}, pa.int32())
 

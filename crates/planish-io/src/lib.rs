@@ -19,8 +19,8 @@ pub mod thrift;
 
 pub use error::Error;
 pub use input::{
-    Blocks, Input, Marks, Progress, RowGroup, StoredRows, TablePart, avro_blocks, avro_schema,
-    avro_schema_text, locate, parquet_fields, read_text, row_groups,
+    Blocks, Input, Marks, Progress, RowGroup, StoredRows, TablePart, as_utf8, avro_blocks,
+    avro_schema, avro_schema_text, locate, parquet_fields, read_text, read_whole, row_groups,
 };
 pub use output::{
     Cells, Commit, Format, JsonStyle, Options, Pages, ParquetEncoder, ParquetWriter, PendingFile,

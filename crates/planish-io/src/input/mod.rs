@@ -9,6 +9,7 @@ mod slice;
 mod spool;
 mod stored;
 mod table;
+mod text;
 
 use std::fmt::Debug;
 use std::fs::File;
@@ -19,15 +20,16 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub use avro::{Blocks, avro_blocks, avro_schema, avro_schema_text};
 use bytes::Bytes;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 pub(crate) use locate::is_bookkeeping;
 pub use locate::locate;
 pub use parquet::{RowGroup, parquet_fields, row_groups};
+use planish_decode::Framer;
 pub use slice::Marks;
 use slice::Slice;
 use spool::Spool;
 pub use stored::StoredRows;
 pub use table::TablePart;
+pub use text::{as_utf8, read_whole};
 
 use crate::Error;
 use crate::store::{self, Location, Object};
@@ -245,18 +247,18 @@ impl Input {
     }
 
     /// Opens it as uncompressed UTF-8.
-    pub(crate) fn open<'a>(&self, progress: &'a Progress) -> io::Result<Box<dyn Read + Send + 'a>> {
-        Ok(Box::new(as_utf8(compression::decompress(self.stored_bytes(progress)?)?)))
+    pub(crate) fn open<'a>(
+        &self,
+        framer: &Framer,
+        progress: &'a Progress,
+    ) -> io::Result<Box<dyn Read + Send + 'a>> {
+        as_utf8(compression::decompress(self.stored_bytes(progress)?)?, framer.takes_binary())
     }
-}
-
-fn as_utf8(bytes: impl Read + Send) -> impl Read + Send {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
 /// Reads a whole definition, such as a schema, in any encoding that inputs may have.
 pub fn read_text(path: &Path) -> Result<String, Error> {
-    let text = io::read_to_string(as_utf8(open_definition(path)?));
+    let text = read_whole(open_definition(path)?);
     text.map_err(|error| Error::usage(format!("{}: {error}", path.display())))
 }
 

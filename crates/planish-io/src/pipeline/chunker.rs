@@ -66,7 +66,8 @@ impl<'s> Chunker<'s> {
         let Open { mut reader, offset, opening } = match self.open.take() {
             Some(open) => open,
             None => {
-                let reader = self.scan.inputs[self.input].open(self.scan.progress)?;
+                let reader =
+                    self.scan.inputs[self.input].open(self.scan.framer, self.scan.progress)?;
                 Open { reader, offset: 0, opening: Opening::Input }
             }
         };

@@ -125,12 +125,9 @@ fn run_shell(cli: &Cli, task: Task, reading: &Reading, writing: &Writing) -> Res
     let has_file = writing.output.is_some() || reading.bad.rejects.is_some();
     if has_file && !stdin().is_terminal() {
         // As one script, so that no statement's file replaces another's.
-        let script = std::io::read_to_string(stdin())
+        let script = planish_io::read_whole(stdin())
             .map_err(|source| Error::Read { name: "<stdin>".to_owned(), source })?;
-        return Ok(report(
-            cli,
-            write(cli, &task.with_sql(script.trim_start_matches('\u{feff}')), writing),
-        ));
+        return Ok(report(cli, write(cli, &task.with_sql(&script), writing)));
     }
     if writing.output.is_some() {
         return Err(Error::usage("-o needs a query; give one with -e or -f"));

@@ -1,8 +1,9 @@
 //! `planish sql` with no query: statements from a terminal or a pipe, run one at a time.
 
-use std::io::{BufRead, IsTerminal, stdin};
+use std::io::{BufRead, BufReader, IsTerminal, stdin};
 use std::path::PathBuf;
 
+use planish_io::as_utf8;
 use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 
@@ -22,12 +23,12 @@ pub fn run(is_complete: fn(&str) -> bool, mut run: impl FnMut(&str) -> u8) -> Re
     let (mut text, mut status) = (String::new(), 0);
     let mut attempt =
         |text: String| status = Some(run(&text)).filter(|&own| own > 0).unwrap_or(status);
-    for line in stdin().lock().lines() {
+    for line in BufReader::new(as_utf8(stdin(), false).map_err(unreadable)?).lines() {
         let line = line.map_err(unreadable)?;
         if text.is_empty() && is_exit(&line) {
             break;
         }
-        text = text + line.trim_start_matches('\u{feff}') + "\n";
+        text = text + &line + "\n";
         if line.contains(';') && is_complete(&text) {
             attempt(std::mem::take(&mut text));
         }

@@ -142,3 +142,45 @@ fn a_file_may_grow_while_it_is_read_but_not_be_cut_or_written_anew() {
         assert_eq!(ran.status.code(), Some(1));
     }
 }
+
+fn utf16(text: &str) -> Vec<u8> {
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+fn malformed_utf16_is_named_and_never_replaced() {
+    let (head, tail) = (utf16("\u{feff}{}\n{\"s\":\""), utf16("\"}\n"));
+    for text in [[&head, &[0x00, 0xd8][..], &tail].concat(), [&head[..], b"x"].concat()] {
+        let ran = input(text).run("flatten in.json --rejects bad.ndjson");
+        ran.fails(1, "in.json: line 2: expected UTF-16, found half of a character");
+    }
+    let long = format!("{{\"s\":\"{}\"}}\n", "a😀".repeat(100_000));
+    assert!(input(utf16(&format!("\u{feff}{long}"))).run("flatten in.json").text() == long);
+}
+
+#[test]
+fn what_is_no_text_is_named_even_with_rejects() {
+    let folder = input("{\"n\":1}");
+    let written = |format| folder.run(&format!("flatten in.json --to {format}")).stdout;
+    for (bytes, cause) in [
+        (utf16("a,b\n1,2\n"), "UTF-16 with no byte-order mark"),
+        (b"\xff\xfe\0\0{\0\0\0".into(), "UTF-32"),
+        (b"BZh91AY&SY".into(), "bzip2"),
+        (b"PK\x03\x04\x14\0".into(), "zip archive"),
+        (written("parquet"), "--format parquet"),
+        (written("avro"), "--format avro"),
+    ] {
+        folder.pipe("flatten --rejects bad.ndjson", &bytes).fails(1, cause);
+        folder.pipe("flatten --format csv", &bytes).fails(1, cause);
+    }
+}
+
+#[test]
+fn a_definition_may_be_in_utf16_and_other_bytes_are_placed() {
+    let folder = input("{\"n\":1}").with("q.sql", b"SELECT 1\n-- caf\xe9");
+    folder
+        .run("sql in.json -f q.sql")
+        .fails(2, "q.sql: line 2: expected UTF-8, found the byte 0xe9");
+    let ran = folder.pipe("sql in.json", utf16("\u{feff}SELECT n FROM FLOWFILE;\r\n"));
+    assert_eq!(ran.column("n"), json!([1]));
+}

@@ -16,6 +16,7 @@ mod inputs;
 mod json_functions;
 mod json_path;
 mod limits;
+mod machine;
 mod manual;
 mod messages;
 mod outputs;

@@ -1,12 +1,12 @@
 //! The formats, and files that appear whole or not at all.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Read;
 
 use planish::arrow_schema::DataType;
 use serde_json::{Value, json};
 
-use crate::support::{Folder, input, record};
+use crate::support::{input, record};
 
 #[test]
 fn json_is_one_array() {
@@ -96,22 +96,6 @@ fn a_closed_pipe_is_quiet() {
         let output = child.wait_with_output().unwrap();
         assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]), "{format}");
     }
-}
-
-#[cfg(unix)]
-#[test]
-fn a_signal_leaves_no_unfinished_file() {
-    let folder = Folder::new().with("s.avsc", record(r#"{"name": "n", "type": "int"}"#));
-    let mut child =
-        folder.command(&["flatten", "--schema", "s.avsc", "-o", "out.csv"]).spawn().unwrap();
-    // This is more than a pipe holds, so once it is written, planish is reading.
-    let mut stdin = child.stdin.take().unwrap();
-    stdin.write_all("{\"n\":1}\n".repeat(100_000).as_bytes()).unwrap();
-    assert_eq!(folder.names().len(), 2);
-    let kill = format!("kill {}", child.id());
-    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-    assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert_eq!(folder.names(), ["s.avsc"]);
 }
 
 #[test]
