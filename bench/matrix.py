@@ -117,7 +117,7 @@ def with_polars(source: Path, out: Path) -> object:
         ".ndjson": lambda: rows.sink_ndjson(out),
         ".csv": lambda: rows.sink_csv(out),
         ".arrow": lambda: rows.sink_ipc(out),
-        ".avro": lambda: rows.collect().write_avro(out, name="trip"),
+        ".avro": lambda: rows.collect().write_avro(out, "snappy", name="trip"),
         ".delta": lambda: deltalake.write_deltalake(out, rows.collect()),
     }
     return writers[out.suffix]()
@@ -125,7 +125,7 @@ def with_polars(source: Path, out: Path) -> object:
 
 CLICKHOUSE = session.Session()
 CLICKHOUSE.query(
-    "SET output_format_parquet_compression_method = 'snappy', output_format_avro_codec = 'null',"
+    "SET output_format_parquet_compression_method = 'snappy', output_format_avro_codec = 'snappy',"
     " output_format_arrow_compression_method = 'none'"
 )
 PEERS = {"DuckDB": with_duckdb, "ClickHouse": with_clickhouse, "Polars": with_polars}

@@ -32,8 +32,18 @@ pub fn coerce<'a>(
     rules: &Rules,
     times: &TimeFormats,
 ) -> Option<Datum<'a>> {
+    coerce_text(value, value.text(), scalar, rules, times)
+}
+
+/// The same, given the value's [`Json::text`].
+pub fn coerce_text<'a>(
+    value: Json<'a>,
+    text: Cow<'a, [u8]>,
+    scalar: &Scalar,
+    rules: &Rules,
+    times: &TimeFormats,
+) -> Option<Datum<'a>> {
     let kind = value.kind();
-    let text = value.text();
     let is_string = kind == Kind::String;
     match scalar {
         Scalar::Null => None,
@@ -269,6 +279,7 @@ fn date<'a>(text: &[u8], is_string: bool) -> Option<Datum<'a>> {
                 count.div_euclid(SECONDS_PER_DAY * 1000)
             }
         }
+        _ if let Some((days, [])) = temporal::read_date(text) => days,
         _ => {
             let seconds = temporal::read_timestamp(text, 0)?.0 as i64;
             (seconds % SECONDS_PER_DAY == 0).then_some(seconds / SECONDS_PER_DAY)?
@@ -304,7 +315,7 @@ fn timestamp<'a>(text: &[u8], is_string: bool, unit: Unit, utc: bool) -> Option<
     timestamp_of(units.try_into().ok()?, unit)
 }
 
-fn timestamp_of<'a>(units: i64, unit: Unit) -> Option<Datum<'a>> {
+pub fn timestamp_of<'a>(units: i64, unit: Unit) -> Option<Datum<'a>> {
     let days = units.div_euclid(SECONDS_PER_DAY * 10_i64.pow(unit.digits()));
     DAYS.contains(&days).then_some(Datum::Int64(units))
 }
@@ -332,9 +343,10 @@ fn binary(value: Json, rules: &Rules) -> Option<Vec<u8>> {
 }
 
 fn is_uuid(text: &[u8]) -> bool {
-    let fits = |(index, byte): (usize, &u8)| match index {
-        8 | 13 | 18 | 23 => *byte == b'-',
-        _ => byte.is_ascii_hexdigit(),
+    const FORM: &[u8; 36] = b"00000000-0000-0000-0000-000000000000";
+    // With no early exit, this becomes vector instructions.
+    let fits = |all, (byte, form): (&u8, &u8)| {
+        all & if *form == b'-' { byte == form } else { byte.is_ascii_hexdigit() }
     };
-    text.len() == 36 && text.iter().enumerate().all(fits)
+    text.len() == FORM.len() && text.iter().zip(FORM).fold(true, fits)
 }

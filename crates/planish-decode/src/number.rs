@@ -59,10 +59,13 @@ impl<'a> Number<'a> {
     /// The value times `10^scale`, if that is a whole number that fits.
     pub fn scaled(&self, scale: u32) -> Option<i128> {
         let shift = u32::try_from(self.exponent + i64::from(scale)).ok()?;
-        let digits =
-            self.digits[0].iter().chain(self.digits[1]).try_fold(0_i128, |sum, digit| {
-                sum.checked_mul(10)?.checked_add((digit - b'0').into())
-            })?;
+        let mut all = self.digits[0].iter().chain(self.digits[1]).map(|digit| digit - b'0');
+        let digits = match self.significant_digits() {
+            ..20 => all.fold(0, |sum, digit| 10 * sum + u64::from(digit)).into(),
+            _ => {
+                all.try_fold(0_i128, |sum, digit| sum.checked_mul(10)?.checked_add(digit.into()))?
+            }
+        };
         let magnitude = digits.checked_mul(10_i128.checked_pow(shift)?)?;
         Some(if self.negative { -magnitude } else { magnitude })
     }

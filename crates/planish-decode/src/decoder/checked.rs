@@ -3,13 +3,15 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use planish_schema::{Scalar, Type, Unit};
+use planish_schema::{Scalar, TimeFormats, Type, Unit};
 
-use super::{Form, Node};
+use super::{Context, Form, Node, fast};
 use crate::builder::{Values, cell};
-use crate::json::digits::{POWERS_OF_TEN, short_number};
-use crate::json::scan::{byte_at, read_string};
-use crate::json::syntax::skip_number;
+use crate::coerce::{coerce_text, timestamp_of};
+use crate::json::Json;
+use crate::json::digits::{POWERS_OF_TEN, ShortNumber, short_number, usual_number};
+use crate::json::scan::{BLOCK, byte_at, load, read_string, string_stops};
+use crate::json::syntax::{skip_number, skip_value};
 use crate::{Floats, Rules};
 
 /// Stores the value at `at` and returns its end, if its type surely takes it as it stands.
@@ -19,12 +21,78 @@ use crate::{Floats, Rules};
 pub(super) fn value<S: Simd>(
     simd: S,
     node: &mut Node,
-    rules: &Rules,
+    context: &Context,
     bytes: &[u8],
     at: usize,
     row: usize,
 ) -> Option<usize> {
-    let Type::Scalar(scalar) = &node.reading.slot.ty else { return None };
+    let first = byte_at(bytes, at);
+    if let (Values::Bytes(json), Type::Any) = (&mut node.values, &node.reading.slot.ty) {
+        let end = skip_value(simd, bytes, at, node.reading.depth).ok()?;
+        match first {
+            b'n' => return None,
+            b'{' | b'[' if bytes[at..end].iter().any(|&byte| byte <= b' ') => return None,
+            _ => json.push_within(row, bytes, at..end),
+        }
+        return Some(end);
+    }
+    if let Some(end) = usual(simd, node, context, bytes, at, row) {
+        return Some(end);
+    }
+    let (Type::Scalar(scalar), Form::Direct | Form::Coerced) =
+        (&node.reading.slot.ty, node.reading.form)
+    else {
+        return None;
+    };
+    let (text, end) = match first {
+        b'"' => plain_string(simd, bytes, at)?,
+        _ => usual_number(bytes, at).map(|end| (&bytes[at..end], end))?,
+    };
+    // A blank may stand for null, and so for a default.
+    text.first().filter(|first| !first.is_ascii_whitespace())?;
+    let (value, times) = (Json::checked(&bytes[at..end]), &context.conformer.schema.times);
+    node.set(row, coerce_text(value, text.into(), scalar, &context.rules, times)?);
+    Some(end)
+}
+
+/// The text and the end of a string that has no escape.
+#[inline(always)]
+fn plain_string<S: Simd>(simd: S, bytes: &[u8], start: usize) -> Option<(&[u8], usize)> {
+    let mut at = start + 1;
+    loop {
+        let plain = string_stops(load(simd, bytes, at)).trailing_zeros() as usize;
+        at += plain;
+        if plain < BLOCK {
+            return (byte_at(bytes, at) == b'"').then(|| (&bytes[start + 1..at], at + 1));
+        }
+    }
+}
+
+/// A short number, which may be in quotes if the rules allow that. Its end is after them.
+#[inline(always)]
+fn number<const FRACTION: bool>(bytes: &[u8], at: usize, rules: &Rules) -> Option<ShortNumber> {
+    if byte_at(bytes, at) != b'"' {
+        return short_number::<FRACTION>(bytes, at);
+    }
+    let number = short_number::<FRACTION>(bytes, at + 1)?;
+    (rules.parse_text && byte_at(bytes, number.end) == b'"')
+        .then_some(ShortNumber { end: number.end + 1, ..number })
+}
+
+/// The spellings that are common enough to be worth a way round [`coerce_text`].
+#[inline(always)]
+fn usual<S: Simd>(
+    simd: S,
+    node: &mut Node,
+    context: &Context,
+    bytes: &[u8],
+    at: usize,
+    row: usize,
+) -> Option<usize> {
+    let (Type::Scalar(scalar), rules) = (&node.reading.slot.ty, &context.rules) else {
+        return None;
+    };
+    let (is_direct, range) = (node.reading.form == Form::Direct, node.reading.range);
     match (&mut node.values, scalar) {
         (Values::Bytes(texts), Scalar::BoundedText(_) | Scalar::Enum(_))
             if byte_at(bytes, at) == b'"' =>
@@ -47,8 +115,21 @@ pub(super) fn value<S: Simd>(
             *cell(values, row) = fast_float2::parse(&bytes[at..end]).ok()?;
             Some(end)
         }
-        (Values::Float64(values), _) if node.reading.form == Form::Direct => {
-            let (float, end) = long_fraction(bytes, at, rules)?;
+        (Values::Int64(values), _) if is_direct => {
+            let (integer, end) = fast::integer(number::<false>(bytes, at, rules)?, range)?;
+            *cell(values, row) = integer;
+            Some(end)
+        }
+        (Values::Int32(values), _) if is_direct => {
+            let (integer, end) = fast::integer(number::<false>(bytes, at, rules)?, range)?;
+            *cell(values, row) = integer as i32;
+            Some(end)
+        }
+        (Values::Float64(values), _) if is_direct => {
+            let (float, end) = match byte_at(bytes, at) {
+                b'"' => fast::double(number::<true>(bytes, at, rules)?, rules)?,
+                _ => long_fraction(bytes, at, rules)?,
+            };
             *cell(values, row) = float;
             Some(end)
         }
@@ -58,7 +139,7 @@ pub(super) fn value<S: Simd>(
             Some(number.end)
         }
         (Values::Decimal(values), Scalar::Decimal { precision, scale }) => {
-            let number = short_number::<true>(bytes, at)?;
+            let number = number::<true>(bytes, at, rules)?;
             let shift = POWERS_OF_TEN.get((*scale as usize).checked_sub(number.scale)?)?;
             let unscaled = i128::from(number.signed()) * i128::from(*shift);
             let digits = unscaled.unsigned_abs().checked_ilog10().map_or(0, |log| log + 1);
@@ -82,6 +163,16 @@ pub(super) fn value<S: Simd>(
             let number = short_number::<true>(bytes, at)?;
             let shift = POWERS_OF_TEN[9_usize.checked_sub(number.scale)?];
             *cell(values, row) = number.signed().checked_mul(shift as i64)?;
+            Some(number.end)
+        }
+        (Values::Int64(values), Scalar::Timestamp { unit, .. })
+            if rules.timestamp_text
+                && !(rules.counts_seconds || rules.counts_millis)
+                && context.conformer.schema.times == TimeFormats::default() =>
+        {
+            let number = short_number::<false>(bytes, at)?;
+            timestamp_of(number.signed(), *unit)?;
+            *cell(values, row) = number.signed();
             Some(number.end)
         }
         _ => None,

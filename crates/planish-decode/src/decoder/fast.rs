@@ -11,10 +11,11 @@ use fearless_simd_macros::simd;
 use planish_schema::Collection;
 
 use super::{Context, Form, Node, Object, Reading, checked, plain};
+use crate::Rules;
 use crate::builder::{Bytes, NULL, TRUE, VALID, Values, cell};
 use crate::conform::Fit;
 use crate::json::Json;
-use crate::json::digits::{short_float, short_number};
+use crate::json::digits::{ShortNumber, short_float, short_number};
 use crate::json::scan::{byte_at, read_string, skip_space, window};
 use crate::json::syntax::{each_item, skip, skip_value};
 use crate::keys::Key;
@@ -76,19 +77,21 @@ fn value<S: Simd>(
                     .into();
             }
             Values::Int64(values) => {
-                if let Some((integer, end)) = integer(bytes, at, node.reading.range) {
+                if let Some((integer, end)) = integer_at(bytes, at, node.reading.range) {
                     *cell(values, row) = integer;
                     return Read::Done(end);
                 }
             }
             Values::Int32(values) => {
-                if let Some((integer, end)) = integer(bytes, at, node.reading.range) {
+                if let Some((integer, end)) = integer_at(bytes, at, node.reading.range) {
                     *cell(values, row) = integer as i32;
                     return Read::Done(end);
                 }
             }
             Values::Float64(values) => {
-                if let Some((float, end)) = double(bytes, at, context) {
+                if let Some(number) = short_float(bytes, at)
+                    && let Some((float, end)) = double(number, &context.rules)
+                {
                     *cell(values, row) = float;
                     return Read::Done(end);
                 }
@@ -118,12 +121,16 @@ fn value<S: Simd>(
         node.marks[row] = NULL;
         return Read::Done(at + 4);
     }
-    checked::value(simd, node, &context.rules, bytes, at, row).map_or(Read::Unusual, Read::Done)
+    checked::value(simd, node, context, bytes, at, row).map_or(Read::Unusual, Read::Done)
 }
 
 #[inline(always)]
-fn integer(bytes: &[u8], at: usize, (least, greatest): (i64, i64)) -> Option<(i64, usize)> {
-    let number = short_number::<false>(bytes, at)?;
+fn integer_at(bytes: &[u8], at: usize, range: (i64, i64)) -> Option<(i64, usize)> {
+    integer(short_number::<false>(bytes, at)?, range)
+}
+
+#[inline(always)]
+pub(super) fn integer(number: ShortNumber, (least, greatest): (i64, i64)) -> Option<(i64, usize)> {
     let integer = number.signed();
     ((least <= integer) & (integer <= greatest)).then_some((integer, number.end))
 }
@@ -131,10 +138,9 @@ fn integer(bytes: &[u8], at: usize, (least, greatest): (i64, i64)) -> Option<(i6
 /// A double that the rules surely take: an integer up to 2^53, or a fraction of up to 17
 /// significant digits.
 #[inline(always)]
-fn double(bytes: &[u8], at: usize, context: &Context) -> Option<(f64, usize)> {
-    let number = short_float(bytes, at)?;
+pub(super) fn double(number: ShortNumber, rules: &Rules) -> Option<(f64, usize)> {
     let is_taken = match number.scale {
-        0 => context.rules.integer_floats && number.digits <= 1 << 53,
+        0 => rules.integer_floats && number.digits <= 1 << 53,
         _ => number.digits < 10_u64.pow(17),
     };
     is_taken.then(|| (number.to_f64(), number.end))

@@ -3,7 +3,7 @@
 use super::scan::{byte_at, window};
 use super::syntax::{Expected, SyntaxError};
 
-/// A number of at most 18 significant digits: `digits / 10^scale`.
+/// An integer of up to 63 bits, or a fraction of up to 18 significant digits: `digits / 10^scale`.
 #[derive(Clone, Copy)]
 pub struct ShortNumber {
     pub negative: bool,
@@ -148,7 +148,8 @@ fn before_exponent<const FRACTION: bool>(bytes: &[u8], at: usize) -> Option<Shor
     let start = at + usize::from(negative);
     let (whole, end) = read_digits(bytes, start);
     let count = end - start;
-    if !(1..=18).contains(&count) | ((count > 1) & (byte_at(bytes, start) == b'0')) {
+    let is_padded = (count > 1) & (byte_at(bytes, start) == b'0');
+    if !(1..=19).contains(&count) | (whole > i64::MAX as u64) | is_padded {
         return None;
     }
     if byte_at(bytes, end) != b'.' {

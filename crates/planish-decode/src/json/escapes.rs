@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{mask8x64, u8x64};
 use fearless_simd_macros::simd;
 
-use super::scan::{byte_at, window};
+use super::scan::{byte_at, load, window};
 use super::syntax::{Expected, SyntaxError};
 
 /// Appends the character of the escape at `at`, and maybe more of the string. Returns how far it got.
@@ -15,16 +15,24 @@ pub fn read<S: Simd>(
     at: usize,
     out: &mut Vec<u8>,
 ) -> Result<usize, SyntaxError> {
+    let slashes = load(simd, bytes, at).simd_eq(b'\\').to_bitmask();
+    if slashes.count_ones() > 1 {
+        let end = read_blocks(simd, bytes, at, out);
+        if end > at {
+            return Ok(end);
+        }
+    }
     let (character, at) = escape(bytes, at)?;
     let mut encoded = [0; 4];
     let end = out.len() + character.encode_utf8(&mut encoded).len();
     out.extend_from_slice(&encoded);
     out.truncate(end);
-    Ok(if window(bytes, at) == *b"\\u" { read_blocks(simd, bytes, at, out) } else { at })
+    Ok(at)
 }
 
-/// Appends text for as long as it has usual escapes, which is how some writers spell every letter
-/// that is not ASCII, and nothing else of note. A usual one takes two or three bytes of UTF-8.
+/// Appends text for as long as it has usual escapes and nothing else of note. Those are the `\u` of
+/// letters, as some writers spell all that is not ASCII, and the `\"`, `\/` and `\n` of documents
+/// within strings.
 #[simd]
 #[inline(never)]
 fn read_blocks<S: Simd>(simd: S, bytes: &[u8], mut at: usize, out: &mut Vec<u8>) -> usize {
@@ -45,9 +53,15 @@ fn read_blocks<S: Simd>(simd: S, bytes: &[u8], mut at: usize, out: &mut Vec<u8>)
         let usual = slashes & block.simd_eq(b'u').to_bitmask() >> 1 & has_digits;
         let usual = usual & !(is_ascii | is_surrogate);
 
-        let stops = (block ^ 2).simd_le(0x20).to_bitmask() | slashes & !usual;
+        let line_ends = slashes & block.simd_eq(b'n').to_bitmask() >> 1;
+        let marks = (block.simd_eq(b'"') | block.simd_eq(b'/')).to_bitmask();
+        let brief = slashes & marks >> 1 | line_ends;
+
+        // An escaped backslash is a stop, so none before the first stop is taken for an escape's.
+        let stops = (block ^ 2).simd_le(0x20).to_bitmask() & !(brief << 1);
+        let stops = stops | slashes & !(usual | brief);
         let taken = !stops & stops.wrapping_sub(1);
-        if usual & taken == 0 {
+        if (usual | brief) & taken == 0 {
             break;
         }
         // The bytes of UTF-8 take the places of an escape's first three digits.
@@ -57,11 +71,17 @@ fn read_blocks<S: Simd>(simd: S, bytes: &[u8], mut at: usize, out: &mut Vec<u8>)
         let spelt = at_bits(usual << 3).select(second, spelt);
         let spelt = at_bits((usual & is_short) << 3).select(second | 0x40, spelt);
         let spelt = at_bits(usual << 4).select((digit & 3) << 4 | next | 0x80, spelt);
-        let kept = taken & !(usual | usual << 1 | (usual & is_short) << 2 | usual << 5);
+        let spelt = at_bits(line_ends << 1).select(u8x64::splat(simd, b'\n'), spelt);
+        let kept = taken & !(brief | usual | usual << 1 | (usual & is_short) << 2 | usual << 5);
         let end = out.len() + kept.count_ones() as usize;
         out.extend_from_slice(&spelt.compress(at_bits(kept)).to_array());
         out.truncate(end);
-        at += stops.trailing_zeros() as usize;
+        let length = stops.trailing_zeros() as usize;
+        at += length;
+        // A stop near the end may be an escape that the block has cut.
+        if length < 59 {
+            break;
+        }
     }
     at
 }

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use fearless_simd::{Level, dispatch};
-use memchr::memchr;
 
 use super::scan::{byte_at, is_space, read_string, skip_space};
 use super::syntax::{skip, skip_number};
@@ -77,10 +76,11 @@ impl<'a> Json<'a> {
     }
 
     /// A string's characters, or any other value's compact JSON.
+    #[inline]
     pub fn text(self) -> Cow<'a, [u8]> {
         let mut text = Vec::new();
         match self.0 {
-            [b'"', inner @ .., b'"'] if memchr(b'\\', inner).is_none() => return inner.into(),
+            [b'"', inner @ .., b'"'] if !inner.contains(&b'\\') => return inner.into(),
             [b'"', ..] => {
                 _ = dispatch!(Level::new(), simd => read_string(simd, self.0, 0, &mut text))
             }

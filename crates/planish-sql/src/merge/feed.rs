@@ -196,6 +196,11 @@ impl ExecutionPlan for Feed {
     ) -> Result<Arc<Statistics>> {
         let unknown = Statistics::new_unknown(&TableProvider::schema(self));
         Ok(Arc::new(match &self.rows {
+            // A join that probes with this feed keeps its order. That saves a sort, which is worth
+            // building on a side that is somewhat larger.
+            Rows::Spooled(spool) if self.is_numbered => {
+                unknown.with_num_rows(Precision::Inexact(4 * spool.rows))
+            }
             Rows::Spooled(spool) => unknown.with_num_rows(Precision::Exact(spool.rows)),
             Rows::Streamed(_) => unknown,
         }))

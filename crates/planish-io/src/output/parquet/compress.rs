@@ -35,7 +35,8 @@ impl Packing {
         };
         let by_snap = size(Self::default())?;
         let goal = SPREAD * by_snap as f32 / plain.len() as f32;
-        let is_met = goal <= MOST && size(Self { goal: Some(1.0) })? <= by_snap + by_snap / 256;
+        let is_met =
+            goal <= MOST && size(Self { goal: Some(f32::INFINITY) })? <= by_snap + by_snap / 256;
         Ok(Self { goal: is_met.then_some(goal) })
     }
 

@@ -65,13 +65,27 @@ fn numbers_are_written_as_serde_json_writes_them() {
 #[test]
 fn text_that_is_mostly_escapes_is_read_as_serde_json_reads_it() {
     let mut random = fastrand::Rng::with_seed(1);
-    let others = [" ", "é", "u", "\\\\", "\\\\u0430", "\\n", "\\ud83d\\uDE00", "plain words"];
+    let others = [
+        " ",
+        "é",
+        "u",
+        "\\\\",
+        "\\\\u0430",
+        "\\n",
+        "\\\"",
+        "\\/",
+        "\\t",
+        "n",
+        "\\\\n",
+        "\\ud83d\\uDE00",
+        "plain words",
+    ];
     let broken = ["\\u04g0", "\\u04", "\\U0430", "\t", "\\ud800", "\""];
     let mut piece = |_| match random.u16(..200) {
         0 => random.choice(broken).unwrap().to_owned(),
-        1..30 => random.choice(others).unwrap().to_owned(),
-        30..60 => format!("\\u{:04X}", random.choice([0x7f, 0x80, 0x7ff, 0x800, 0xd7ff]).unwrap()),
-        60..70 => format!("\\u{:04x}", random.u16(0xe000..)),
+        1..80 => random.choice(others).unwrap().to_owned(),
+        80..100 => format!("\\u{:04X}", random.choice([0x7f, 0x80, 0x7ff, 0x800, 0xd7ff]).unwrap()),
+        100..110 => format!("\\u{:04x}", random.u16(0xe000..)),
         _ => format!("\\u{:04x}", random.u16(..0xd800) >> random.u8(..8)),
     };
     let mut text = |at| format!("\"{}\"", String::from_iter((0..at % 90).map(&mut piece)));
