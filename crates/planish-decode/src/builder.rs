@@ -14,6 +14,7 @@ use arrow_array::{
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType, FieldRef, SchemaRef};
 
+use crate::binary::{Outcome, utf8};
 use crate::coerce::Datum;
 
 /// A batch ends at about this many values, null or not. It bounds the memory that a few bytes of
@@ -149,6 +150,24 @@ impl Bytes {
         }
         self.data.truncate(end);
         *cell(&mut self.lengths, row) = span.len() as u32;
+    }
+
+    /// Pushes the first `length` of `bytes`, which a binary format says are UTF-8.
+    #[inline(always)]
+    pub fn push_text(&mut self, row: usize, bytes: &[u8], length: usize) -> Outcome {
+        const HIGH_BITS: [[u8; 64]; 2] = [[0x80; 64], [0; 64]];
+        let mask = HIGH_BITS.as_flattened().get(64_usize.wrapping_sub(length)..);
+        let is_ascii = match (bytes.first_chunk::<64>(), mask.and_then(<[u8]>::first_chunk::<64>)) {
+            (Some(block), Some(mask)) => {
+                block.iter().zip(mask).fold(0, |all, (a, b)| all | a & b) == 0
+            }
+            _ => false,
+        };
+        if !is_ascii {
+            utf8(&bytes[..length])?;
+        }
+        self.push_within(row, bytes, 0..length);
+        Ok(())
     }
 
     fn undo(&mut self, rows: &Range<usize>) {

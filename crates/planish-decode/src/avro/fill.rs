@@ -75,7 +75,10 @@ impl Walk<'_> {
                 *cell(values, row) = f32::from_le_bytes(reader.array()?);
             }
             (Values::Boolean, Form::Direct) => *mark |= TRUE * u8::from(reader.boolean()?),
-            (Values::Bytes(values), Form::Text) => values.push(row, reader.text()?),
+            (Values::Bytes(values), Form::Text) => {
+                let length = reader.sized()?.len();
+                values.push_text(row, &reader.bytes[reader.at - length..], length)?;
+            }
             (Values::Bytes(values), Form::Direct) => values.push(row, reader.sized()?),
             (Values::Struct(..), Form::Direct) => reader.at = self.record(*reader, node, row)?,
             (_, Form::Direct) => reader.at = self.items(*reader, node, row)?,

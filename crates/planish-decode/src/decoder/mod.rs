@@ -16,7 +16,7 @@ use std::cell::Cell;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{ArrowError, SchemaRef};
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 use planish_schema::{Layout, RecordId, Scalar, Slot, Type, named, same_but_for_case};
 
 pub use column::{ColumnDecoder, TypeError};
@@ -25,7 +25,7 @@ pub use compile::DefaultError;
 use crate::builder::{Builder, MAX_CELLS, VALID, Values, cell};
 use crate::coerce::Datum;
 use crate::conform::Conformer;
-use crate::frame::RowReader;
+use crate::frame::{RowReader, Stretch};
 use crate::json::Json;
 use crate::json::scan::{BLOCK, skip_space};
 use crate::keys::Keys;
@@ -187,6 +187,27 @@ impl Decoder {
         is_read
     }
 
+    #[inline(always)]
+    fn attempt_one<S: Simd>(&mut self, simd: S, bytes: &[u8], start: usize) -> Option<usize> {
+        let Self { root, track, context, rows, .. } = self;
+        *cell(&mut root.marks, *rows) = VALID;
+        let is_tracked = track.is_in_use();
+        if is_tracked {
+            let cells = context.cells.get();
+            if let Some(end) = track.follow(simd, root, context, bytes, start, *rows) {
+                return Some(end);
+            }
+            root.undo(*rows..*rows + 1);
+            root.marks[*rows] = VALID;
+            context.cells.set(cells);
+        }
+        let end = fast::record(simd, root, context, bytes, start, *rows)?;
+        if is_tracked {
+            track.learn(root, &bytes[start..end]);
+        }
+        Some(end)
+    }
+
     /// Whether a well-formed record has broken the schema since the last batch was taken.
     pub fn has_misfits(&self) -> bool {
         self.has_misfits
@@ -231,26 +252,17 @@ fn mark_zeros(node: &mut Node, rows: usize) {
 impl Records for Decoder {
     #[inline]
     fn attempt(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
-        let Self { root, track, context, rows, level, .. } = self;
-        *cell(&mut root.marks, *rows) = VALID;
-        let is_tracked = track.is_in_use();
-        if is_tracked {
-            let cells = context.cells.get();
-            let end =
-                dispatch!(*level, simd => track.follow(simd, root, context, bytes, start, *rows));
-            if end.is_some() {
-                return end;
+        self.attempt_stretch(bytes, &mut Stretch::single(start))
+    }
+
+    fn attempt_stretch(&mut self, bytes: &[u8], stretch: &mut Stretch) -> Option<usize> {
+        dispatch!(self.level, simd => loop {
+            let end = self.attempt_one(simd, bytes, stretch.start())?;
+            if self.context.cells.get() + self.width >= MAX_CELLS || !stretch.goes_on(bytes, end) {
+                return Some(end);
             }
-            root.undo(*rows..*rows + 1);
-            root.marks[*rows] = VALID;
-            context.cells.set(cells);
-        }
-        let end =
-            dispatch!(*level, simd => fast::record(simd, root, context, bytes, start, *rows))?;
-        if is_tracked {
-            track.learn(root, &bytes[start..end]);
-        }
-        Some(end)
+            self.keep();
+        })
     }
 
     fn read(&mut self, record: Json) -> Result<(), (usize, Cause)> {

@@ -12,6 +12,7 @@ mod message;
 mod record;
 mod recover;
 mod seam;
+mod stretch;
 mod thrift;
 mod walk;
 
@@ -26,6 +27,7 @@ pub use cut::Cut;
 pub use message::MessageReading;
 pub(crate) use record::{one_value, read_message};
 pub use seam::Seams;
+pub use stretch::Stretch;
 
 use crate::json::Json;
 use crate::json::scan::byte_at;
@@ -41,6 +43,12 @@ pub trait Records {
     /// Reads the object at `start` in one optimistic pass, and returns its end. It must give up
     /// on all that is not well formed, and may give up on anything.
     fn attempt(&mut self, bytes: &[u8], start: usize) -> Option<usize>;
+
+    /// As [`Self::attempt`], for the record that `stretch` has in hand when this returns. Those
+    /// before it have been kept.
+    fn attempt_stretch(&mut self, bytes: &[u8], stretch: &mut Stretch) -> Option<usize> {
+        self.attempt(bytes, stretch.start())
+    }
 
     /// Reads a well-formed object, or says at which of its bytes it is bad, and why.
     fn read(&mut self, record: Json) -> Result<(), (usize, Cause)>;

@@ -21,6 +21,11 @@ impl Utf8 {
         Self { valid_to: checked.map_or_else(|error| from + error.valid_up_to(), |_| bytes.len()) }
     }
 
+    /// No record from the last one asked about has an invalid byte before this.
+    pub fn valid_to(&self) -> usize {
+        self.valid_to
+    }
+
     /// The first invalid byte of `record`. Records must be asked about in order.
     #[inline(always)]
     pub fn first_invalid(&mut self, bytes: &[u8], record: Range<usize>) -> Option<usize> {

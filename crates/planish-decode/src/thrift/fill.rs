@@ -107,7 +107,7 @@ impl Filler<'_> {
             (Values::Int32(values), _) => *cell(values, row) = reader.integer(code)? as i32,
             (Values::Float64(values), _) => *cell(values, row) = reader.double()?,
             (Values::Boolean, _) => *mark |= TRUE * reader.integer(code)? as u8,
-            (Values::Bytes(values), Form::Text) => values.push(row, reader.text()?),
+            (Values::Bytes(values), Form::Text) => reader.text_into(values, row)?,
             (Values::Bytes(values), Form::Binary) => values.push(row, reader.bytes()?),
             _ => reader.at = self.compound(*reader, code, node, row)?,
         }

@@ -4,6 +4,7 @@ use planish_schema::limits::MAX_THRIFT_DEPTH;
 use planish_schema::thrift::Wire;
 
 use crate::binary::{self, Flaw, Outcome, unzigzag, utf8, varint};
+use crate::builder::Bytes;
 
 /// A way to write Thrift as bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -210,6 +211,12 @@ impl<'a, const COMPACT: bool> Reader<'a, COMPACT> {
     #[inline(always)]
     pub fn bytes(&mut self) -> Outcome<&'a [u8]> {
         self.length().and_then(|length| self.take(length))
+    }
+
+    #[inline(always)]
+    pub fn text_into(&mut self, texts: &mut Bytes, row: usize) -> Outcome {
+        let length = self.bytes()?.len();
+        texts.push_text(row, &self.bytes[self.at - length..], length)
     }
 
     #[inline(always)]

@@ -4,12 +4,11 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::u8x64;
 
 use super::split::{Cell, Syntax};
 use super::{Column, Spelling, Wanted};
 use crate::Records;
-use crate::json::scan::{BLOCK, byte_at, window};
+use crate::json::scan::{BLOCK, byte_at, load, window};
 
 /// The columns of one row, by the places that [`Records::place_of`] has given.
 pub(crate) trait Places {
@@ -123,13 +122,13 @@ impl<'a> RowReader<'a> {
 #[inline(always)]
 fn find<S: Simd>(simd: S, bytes: &[u8], mut at: usize, stops: [u8; 3]) -> Option<usize> {
     while at < bytes.len() {
-        let block = u8x64::load_array(simd, window(bytes, at));
+        let block = load(simd, bytes, at);
         let found = (block.simd_eq(stops[0]) | block.simd_eq(stops[1]) | block.simd_eq(stops[2]))
             .to_bitmask();
         if found != 0 {
             return Some(at + found.trailing_zeros() as usize).filter(|&end| end < bytes.len());
         }
-        at += 64;
+        at += BLOCK;
     }
     None
 }

@@ -59,6 +59,16 @@ proptest! {
         prop_assert!(folder.lines("out") == want);
     }
 
+    #[test]
+    fn what_is_written_is_read_back_by_the_csv_crate(rows in vec((0..140_usize, cell(), any::<bool>()), 1..40)) {
+        let rows = Vec::from_iter(rows.into_iter().map(|(length, cell, flag)| ("x".repeat(length) + &cell, flag)));
+        let lines = rows.iter().map(|(text, flag)| format!("{}\n", json!({"text": text, "flag": flag})));
+        let (folder, task) = (Folder::new(), planish::convert().bytes("memory", String::from_iter(lines)));
+        task.exact_csv(true).write(folder.path("out.csv")).unwrap();
+        let read = csv::Reader::from_path(folder.path("out.csv")).unwrap().into_records().map(Result::unwrap);
+        prop_assert_eq!(Vec::from_iter(read.map(|row| (row[0].to_owned(), row[1].parse().unwrap()))), rows);
+    }
+
     /// With a space after each comma, the rows go by way of objects.
     #[test]
     fn cells_that_go_straight_to_their_columns_are_read_as_in_objects(

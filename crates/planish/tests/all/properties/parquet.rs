@@ -1,13 +1,17 @@
 //! planish's Parquet encoder against the `parquet` crate's reader and writer.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
+use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::metadata::ParquetMetaData;
 use planish::job::{Options, Output, Target};
 use planish::{Format, Task};
+use planish_io::ParquetEncoder;
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -122,4 +126,48 @@ fn a_wide_table_keeps_a_dictionary_only_where_it_pays() {
     let columns = footer.row_group(0).columns().iter();
     let have = Vec::from_iter(columns.map(|column| column.dictionary_page_offset().is_some()));
     assert_eq!(have, [true, false].repeat(300));
+}
+
+/// The bytes of two files that take turns at `batches`, which are each encoded `lag` turns early.
+fn two_files(batches: &[RecordBatch], lag: usize) -> [Vec<u8>; 2] {
+    let (folder, encoder) = (Folder::new(), ParquetEncoder::new(&batches[0].schema()).unwrap());
+    let create = |name| encoder.writer(Box::new(File::create(folder.path(name)).unwrap())).unwrap();
+    let (mut writers, mut waiting) = (["a", "b"].map(create), VecDeque::new());
+    for turn in 0..batches.len() + lag {
+        waiting.extend(batches.get(turn).map(|batch| encoder.encode_pages(batch).unwrap()));
+        if let Some(turn) = turn.checked_sub(lag) {
+            writers[turn / 3 % 2].write_pages(waiting.pop_front().unwrap()).unwrap();
+        }
+    }
+    writers.into_iter().for_each(|writer| _ = writer.close().unwrap());
+    ["a", "b"].map(|name| std::fs::read(folder.path(name)).unwrap())
+}
+
+#[test]
+fn a_file_is_the_same_however_stale_the_dictionary_that_encoders_have() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut batch = |turn: i64| {
+        let rows = 3000 * turn..3000 * (turn + 1);
+        let drifting = rows.clone().map(|_| turn * 20 + random.i64(0..700)).collect::<Vec<_>>();
+        let texts = drifting.iter().map(|n| format!("{}{n}", "long ".repeat(*n as usize % 8)));
+        let runs = rows.clone().map(|row| if turn < 20 { row / 3 } else { random.i64(..) });
+        let columns: [(_, ArrayRef); 4] = [
+            ("texts", Arc::new(StringArray::from_iter_values(texts))),
+            ("drifting", Arc::new(Int64Array::from(drifting))),
+            ("runs", Arc::new(Int64Array::from_iter_values(runs))),
+            ("counting", Arc::new(Int64Array::from_iter_values(rows))),
+        ];
+        RecordBatch::try_from_iter(columns).unwrap()
+    };
+    let batches = Vec::from_iter((0..24).map(&mut batch));
+    let files = two_files(&batches, 0);
+    assert!([1, 5, 24].into_iter().all(|lag| two_files(&batches, lag) == files));
+    for (first, file) in files.into_iter().enumerate() {
+        let folder = Folder::new().with("file", file);
+        let reader =
+            ParquetRecordBatchReaderBuilder::try_new(File::open(folder.path("file")).unwrap());
+        let got = reader.unwrap().with_batch_size(3000).build().unwrap().map(Result::unwrap);
+        let want = batches.chunks(3).skip(first).step_by(2).flatten();
+        assert!(got.map(|batch| batch.columns().to_vec()).eq(want.map(RecordBatch::columns)));
+    }
 }

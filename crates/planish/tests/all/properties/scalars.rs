@@ -9,10 +9,10 @@ use planish_schema::{Layout, Selection};
 use super::decoding::levels;
 use crate::support;
 
-fn decoder(ty: &str) -> Decoder {
-    let schema = support::record(&format!(r#"{{"name": "a", "type": "{ty}"}}"#));
+fn decoder(ty: &str, rules: Rules) -> Decoder {
+    let schema = support::record(&format!(r#"{{"name": "a", "type": {ty}}}"#));
     let schema = planish::avro::parse(&schema, None).unwrap();
-    Decoder::new(&Layout::new(schema.into(), &Selection::All).unwrap(), Rules::STRICT).unwrap()
+    Decoder::new(&Layout::new(schema.into(), &Selection::All).unwrap(), rules).unwrap()
 }
 
 fn digits(random: &mut fastrand::Rng, most: usize) -> String {
@@ -21,7 +21,8 @@ fn digits(random: &mut fastrand::Rng, most: usize) -> String {
 
 #[test]
 fn a_double_is_the_nearest_to_its_digits() {
-    let (mut random, mut decoder) = (fastrand::Rng::with_seed(1), decoder("double"));
+    let (mut random, mut decoder) =
+        (fastrand::Rng::with_seed(1), decoder(r#""double""#, Rules::STRICT));
     let mut spell = |_| {
         let whole = random.u64(..) >> random.u32(4..64) >> random.u32(..20);
         let zeros = "0".repeat(random.usize(..12).saturating_sub(4));
@@ -93,9 +94,43 @@ fn text_that_is_mostly_escapes_is_read_as_serde_json_reads_it() {
     let want =
         Vec::from_iter(texts.iter().filter_map(|text| serde_json::from_str::<String>(text).ok()));
     for level in levels() {
-        let mut decoder = decoder("string").with_level(level);
+        let mut decoder = decoder(r#""string""#, Rules::STRICT).with_level(level);
         texts.iter().for_each(|text| _ = decoder.push(format!("{{\"a\":{text}}}").as_bytes()));
         let batch = decoder.finish().unwrap();
         assert!(batch.column(0).as_string::<i32>().iter().flatten().eq(&want), "{level:?}");
+    }
+}
+
+/// A duplicate key sends a record to the plain reading, which has no short cut.
+#[test]
+fn a_scalar_is_coerced_alike_by_both_readings() {
+    let logical = |primitive, name, more| {
+        format!(r#"{{"type": "{primitive}", "logicalType": "{name}"{more}}}"#)
+    };
+    let plain = ["int", "long", "float", "double", "boolean", "string", "bytes"];
+    let types = plain.map(|name| format!("\"{name}\"")).into_iter().chain([
+        logical("bytes", "decimal", r#", "precision": 12, "scale": 2"#),
+        logical("int", "date", ""),
+        logical("int", "time-millis", ""),
+        logical("long", "timestamp-millis", ""),
+        logical("long", "local-timestamp-nanos", ""),
+        logical("string", "uuid", ""),
+    ]);
+    let bare = "0 -0 7 -12 007 1.50 1.505 2e2 15e-1 2147483648 9007199254740993 253402300800000 \
+        9223372036854775807 9223372036854775808 -9223372036854775808 true True 7x 12:30:01.5 2024-02-29 \
+        2023-02-29 2024-03-01T09:15:00.123Z 2024-03-01T09:15:00+01:00 AQID \\u0037 \
+        123e4567-e89b-12d3-a456-426614174000 123e4567-e89b-12d3-a456_426614174000";
+    let bare = bare.split(' ').chain(["", " ", " 7", "7 "]);
+    let values = Vec::from_iter(bare.flat_map(|text| [text.to_owned(), format!("\"{text}\"")]));
+    for ty in types.flat_map(|ty| [format!(r#"["null", {ty}]"#), ty]) {
+        for rules in [Rules::STRICT, Rules::READER, Rules::SPL, Rules::DELIMITED, Rules::INFERRED] {
+            let (mut fast, mut plain) = (decoder(&ty, rules), decoder(&ty, rules));
+            for value in &values {
+                let once = fast.push(format!(r#"{{"a":{value}}}"#).as_bytes());
+                let twice = plain.push(format!(r#"{{"a":{value},"a":{value}}}"#).as_bytes());
+                assert_eq!(once.is_ok(), twice.is_ok(), "{value} as {ty} under {rules:?}");
+            }
+            assert_eq!(fast.finish().unwrap(), plain.finish().unwrap(), "{ty} under {rules:?}");
+        }
     }
 }
