@@ -141,7 +141,7 @@ def best(run: Callable[[], float], out: Path, runs: int) -> float:
 
 def fastest_peer(source: Path, to: str, runs: int) -> tuple[float, str]:
     """Of those that have both formats."""
-    out, times = CACHE / f"out-peer.{to}", []
+    out, times = CACHE / f"matrix-peer.{to}", []
     for name, run in PEERS.items():
         with suppress(KeyError):
             times.append((best(partial(timed, partial(run, source, out)), out, runs), name))
@@ -165,7 +165,7 @@ def main() -> None:
     file = partial(trips.source, seed=args.seed, avsc=AVSC, select=partial(TASK.select, dot="_"))
     is_short = False
     for (form, to), size in itertools.product(pairs, (0, 1 << 20, args.mb << 20)):
-        source, out = file(form, size), CACHE / f"out-planish.{to}"
+        source, out = file(form, size), CACHE / f"matrix-planish.{to}"
         (theirs, peer), wanted = fastest_peer(source, to, args.runs), digest(file("parquet", size))
         line = f"{form + '/' + to:16} {size >> 20:4} MiB  {peer:10} {theirs * 1e3:7.1f} ms"
         for interface in interfaces:

@@ -73,8 +73,6 @@ impl MergePlan {
         config = config.with_batch_size((memory >> 14).clamp(512, 8192));
         let reserved = &mut config.options_mut().execution.sort_spill_reservation_bytes;
         *reserved = (*reserved).min(memory / 16);
-        // Sorting rows at once beats merging a hundred runs of them, but takes a copy.
-        config.options_mut().execution.sort_in_place_threshold_bytes = (memory / 4).min(256 << 20);
         let mut rules = STATE.physical_optimizers().to_vec();
         rules.splice(..0, sorts_joins.then(|| Arc::new(SortedJoins) as _));
         let state = SessionStateBuilder::new()

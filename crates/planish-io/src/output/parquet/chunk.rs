@@ -113,8 +113,10 @@ impl ColumnChunk {
         };
         // Sharing it costs a copy when it next grows, and a miss costs what copying eight values does.
         self.missed += lookups;
-        if self.shared < self.dictionary.len() && 8 * self.missed >= self.dictionary.len() {
-            (self.shared, self.missed) = (self.dictionary.len(), 0);
+        let size = self.dictionary.len();
+        let is_settling = 4 * (size - before) < page.len();
+        if is_settling && self.shared < size && 8 * self.missed >= size {
+            (self.shared, self.missed) = (size, 0);
             if let Advice::Index(known) = &mut *advice.lock() {
                 *known = self.dictionary.clone();
             }
