@@ -59,7 +59,7 @@ pub(crate) fn settle_types(plan: LogicalPlan) -> Result<LogicalPlan> {
                 rewrite(expr)
             }
         })?;
-        plan.map_data(LogicalPlan::recompute_schema)
+        plan.map_data(|plan| mark::aggregates(plan.recompute_schema()?))
     });
     Ok(settled?.data)
 }

@@ -231,13 +231,16 @@ fn a_bad_record_on_the_indexed_side_stops_the_join() {
 }
 
 #[test]
-fn a_geometry_stays_one_in_an_array() {
+fn a_geometry_stays_one_in_an_array_or_a_map() {
     let folder = input(r#"{"n": 1}"#);
     let query = "SELECT array(st_point(n, 2)) a, g FROM flowfile LATERAL VIEW explode(array(st_point(n, 3))) v AS g";
     let rows = folder.sql("in.json --dialect hive", query).rows();
     assert_eq!(rows, json!([{"a": ["POINT (1 2)"], "g": "POINT (1 3)"}]));
     let ran = folder.sql("in.json", "SELECT ARRAY[ST_Point(n, 2)] a FROM FLOWFILE");
     assert_eq!(ran.column("a"), json!([["POINT (1 2)"]]));
+    let query = "SELECT collect_set(g) l, map('k', max(g)) m FROM (SELECT st_point(n, 2) g FROM flowfile) z";
+    let rows = folder.sql("in.json --dialect hive", query).rows();
+    assert_eq!(rows, json!([{"l": ["POINT (1 2)"], "m": {"k": "POINT (1 2)"}}]));
 }
 
 #[test]

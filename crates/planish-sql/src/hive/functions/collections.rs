@@ -210,8 +210,8 @@ fn lists(ty: &DataType, offsets: OffsetBuffer<i32>, elements: ArrayRef) -> Resul
 /// What `array_agg` has gathered, less its NULLs. No rows give an empty array.
 fn collected(list: &Value) -> Result<Expr> {
     let ty = list.ty();
-    Ok(on_columns("without_nulls", vec![list.to(&ty)?], ty.clone(), move |arrays| {
-        let (offsets, values) = elements(&arrays[0])?;
+    Ok(on_columns("without_nulls", vec![list.expr.clone()], ty.clone(), move |arrays| {
+        let (offsets, values) = elements(&fit(&arrays[0], &ty)?)?;
         let kept = |ends: &[i32]| {
             (ends[0] as u32..ends[1] as u32).filter(|&at| values.is_valid(at as usize))
         };
