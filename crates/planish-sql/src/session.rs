@@ -35,6 +35,8 @@ pub(crate) static STATE: LazyLock<SessionState> = LazyLock::new(|| {
     options.sql_parser.collect_spans = true;
     // The two planners differ on whether some CASEs can be NULL, which changes no value.
     options.execution.skip_physical_aggregate_schema_check = true;
+    // No feed can skip rows by such a filter, and its bounds drop records that have null fields.
+    options.optimizer.enable_join_dynamic_filter_pushdown = false;
     options.execution.time_zone = Some("UTC".to_owned());
     let mut planners: Vec<Arc<dyn ExprPlanner>> = vec![Arc::new(Operators)];
     planners.extend(SessionStateDefaults::default_expr_planners());

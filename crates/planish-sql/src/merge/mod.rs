@@ -31,7 +31,7 @@ use planish_io::{Error, Scratch};
 use tokio::runtime::Runtime;
 
 use crate::error::failure;
-use crate::mend::pin_sort;
+use crate::mend::{fence_limits, pin_sort};
 use crate::session::STATE;
 use feed::Rows;
 pub(crate) use feed::feed;
@@ -73,7 +73,7 @@ impl MergePlan {
         config = config.with_batch_size((memory >> 14).clamp(512, 8192));
         let reserved = &mut config.options_mut().execution.sort_spill_reservation_bytes;
         *reserved = (*reserved).min(memory / 16);
-        let mut rules = STATE.physical_optimizers().to_vec();
+        let mut rules = Vec::from_iter(STATE.physical_optimizers().iter().map(fence_limits));
         rules.splice(..0, sorts_joins.then(|| Arc::new(SortedJoins) as _));
         let state = SessionStateBuilder::new()
             .with_config(config)

@@ -16,6 +16,7 @@ use planish_engine::{Compiled, Query};
 use planish_io::Error;
 
 use crate::error::{Mistake, Place, offset};
+use crate::mend::distinct_from;
 use crate::names::{self, Catalog, Outline, Resolved};
 use crate::{session, stages};
 
@@ -70,9 +71,11 @@ pub struct Sql {
 
 /// Parses the statements of `text`, which may read the tables called `tables`.
 pub fn parse(text: &str, tables: &[String]) -> Result<Vec<Statement>, Error> {
+    // The tokenizer ends a comment only at a line feed.
+    let text = &if text.contains('\n') { text.to_owned() } else { text.replace('\r', "\n") };
     let mark = |mistake: Mistake| mistake.marked(text, |_| None);
     let tokens = tokenize(text).map_err(mark)?;
-    let script = Arc::from(text);
+    let script = Arc::from(text.as_str());
     let statements =
         tokens.split(|token| token.token == Token::SemiColon).filter(|tokens| !tokens.is_empty());
     statements.map(|tokens| statement(&script, tokens, tables).map_err(mark)).collect()
@@ -132,18 +135,22 @@ fn statement(
 }
 
 /// What `read` makes of `tokens`, all of which it must take.
-pub(crate) fn parse_tokens<T>(
+pub(crate) fn parse_tokens<T: ast::VisitMut>(
     grammar: &dyn dialect::Dialect,
     tokens: &[TokenWithSpan],
     read: impl FnOnce(&mut Parser) -> Result<T, ParserError>,
 ) -> Result<T, Mistake> {
     limits::check_tokens(tokens)?;
-    let mut parser = Parser::new(grammar).with_tokens_with_locations(tokens.to_vec());
+    let mut parser =
+        Parser::new(grammar).with_tokens_with_locations(distinct_from::as_operators(tokens));
     let parsed = read(&mut parser).and_then(|parsed| match parser.peek_token() {
         next if next.token == Token::EOF => Ok(parsed),
         next => parser.expected("the end of the statement", next),
     });
-    parsed.map_err(|error| syntax_mistake(error, tokens[tokens.len() - 1].span.end))
+    let mut parsed =
+        parsed.map_err(|error| syntax_mistake(error, tokens[tokens.len() - 1].span.end))?;
+    distinct_from::as_phrases(&mut parsed);
+    Ok(parsed)
 }
 
 /// The parser gives the place only as part of its message.

@@ -41,7 +41,14 @@ fn check_standard(query: &str, rows: Value) {
 fn a_subquery_keeps_an_order_whose_key_it_leaves_out() {
     check("SELECT sum(id) FROM (SELECT id FROM t ORDER BY n DESC LIMIT 2) z", json!([[6]]));
     check("SELECT id FROM t WHERE id IN (SELECT id FROM t ORDER BY n LIMIT 1)", json!([[3]]));
-    check_standard("SELECT sum(id) FROM (SELECT id FROM t ORDER BY n OFFSET 3)", json!([[2]]));
+    check(
+        "SELECT id FROM (SELECT id FROM t ORDER BY n DESC LIMIT 2) z ORDER BY id",
+        json!([[2], [4]]),
+    );
+    check_standard(
+        "SELECT id FROM (SELECT id FROM t ORDER BY n OFFSET 2) ORDER BY id",
+        json!([[2], [4]]),
+    );
     check_standard(
         "SELECT array_agg(id) FROM (SELECT id FROM t ORDER BY n)",
         json!([[[3, 1, 4, 2]]]),
@@ -168,4 +175,22 @@ fn a_failure_after_a_merge_stops_the_run_even_with_rejects() {
         assert_eq!(folder.names(), ["out.csv", "t.json"]);
         assert_eq!(folder.read("out.csv"), "old");
     }
+}
+
+#[test]
+fn a_comment_ends_with_any_line_end() {
+    check("SELECT id FROM t -- the last\rWHERE id = 4\r", json!([[4]]));
+}
+
+#[test]
+fn is_distinct_from_binds_more_tightly_than_and() {
+    check("SELECT id FROM t WHERE k IS DISTINCT FROM 1 AND id > 3 OR id = 1", json!([[1], [4]]));
+    check("SELECT id FROM t WHERE NOT k + 1 IS NOT DISTINCT FROM 1 + 1 AND id < 4", json!([[3]]));
+}
+
+#[test]
+fn records_with_null_fields_match_in_a_join() {
+    let records = r#"{"o": {"a": 0, "b": null}} {"o": {"a": 0, "b": 1}} {"o": {"a": 1, "b": 1}} "#;
+    let query = "SELECT o FROM FLOWFILE INTERSECT ALL (SELECT o FROM FLOWFILE LIMIT 3)";
+    Folder::new().with("t.json", records.repeat(9)).sql("t.json", query).says("3 rows out");
 }
