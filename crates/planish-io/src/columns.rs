@@ -12,6 +12,8 @@ use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, Field, Fields, SchemaRef, TimeUnit};
 use planish_schema::{Dynamic, always_null, list_of, map_of};
 
+use crate::output::parts;
+
 /// A batch that has its number of rows even with no column.
 pub fn batch(
     schema: &SchemaRef,
@@ -76,34 +78,32 @@ pub fn fit(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
         (DataType::Struct(_), DataType::Struct(fields)) => {
             Arc::new(fit_struct(array.as_struct(), fields)?)
         }
-        (DataType::List(_), DataType::List(element)) => {
-            let (_, offsets, values, nulls) = array.as_list::<i32>().clone().into_parts();
-            Arc::new(ListArray::try_new(
-                element.clone(),
-                offsets,
-                fit(&values, element.data_type())?,
-                nulls,
-            )?)
-        }
-        (DataType::Map(..), DataType::Map(entry, _))
-            if let DataType::Struct(pair) = entry.data_type() =>
-        {
-            let map = array.as_map();
-            let columns = vec![
-                fit(map.keys(), pair[0].data_type())?,
-                fit(map.values(), pair[1].data_type())?,
-            ];
-            let entries = StructArray::try_new(pair.clone(), columns, None)?;
-            Arc::new(MapArray::try_new(
-                entry.clone(),
-                map.offsets().clone(),
-                entries,
-                map.nulls().cloned(),
-                false,
-            )?)
+        (DataType::List(_), DataType::List(_)) | (DataType::Map(..), DataType::Map(..)) => {
+            refilled(array, to, fit)?
         }
         _ => cast(to)?,
     })
+}
+
+/// The lists or maps of `array` as a `to`, around what `convert` makes of their contents.
+fn refilled<E: From<ArrowError>>(
+    array: &ArrayRef,
+    to: &DataType,
+    convert: impl Fn(&ArrayRef, &DataType) -> Result<ArrayRef, E>,
+) -> Result<ArrayRef, E> {
+    let (holder, nulls) = (parts(to)[0].clone(), array.nulls().cloned());
+    let Some(map) = array.as_map_opt() else {
+        let list = array.as_list::<i32>();
+        let elements = convert(list.values(), holder.data_type())?;
+        return Ok(Arc::new(ListArray::try_new(holder, list.offsets().clone(), elements, nulls)?));
+    };
+    let pair = parts(holder.data_type());
+    let columns = vec![
+        convert(map.keys(), pair[0].data_type())?,
+        convert(map.values(), pair[1].data_type())?,
+    ];
+    let entries = StructArray::try_new(pair.into(), columns, None)?;
+    Ok(Arc::new(MapArray::try_new(holder, map.offsets().clone(), entries, nulls, false)?))
 }
 
 /// As [`fit`], for a struct.
@@ -135,22 +135,8 @@ pub fn by_position<E: From<ArrowError>>(
     let nulls = array.nulls().cloned();
     Ok(match to {
         _ if array.data_type() == to => array,
-        DataType::List(element) => {
-            let list = array.as_list::<i32>();
-            let elements = by_position(list.values(), element.data_type(), leaf)?;
-            Arc::new(ListArray::try_new(element.clone(), list.offsets().clone(), elements, nulls)?)
-        }
-        DataType::Map(entry, _) => {
-            let (map, entries): (_, ArrayRef) =
-                (array.as_map(), Arc::new(array.as_map().entries().clone()));
-            let entries = by_position(&entries, entry.data_type(), leaf)?.as_struct().clone();
-            Arc::new(MapArray::try_new(
-                entry.clone(),
-                map.offsets().clone(),
-                entries,
-                nulls,
-                false,
-            )?)
+        DataType::List(_) | DataType::Map(..) => {
+            refilled(&array, to, |part, to| by_position(part, to, leaf))?
         }
         DataType::Struct(fields) => {
             let columns = array.as_struct().columns().iter().zip(fields);

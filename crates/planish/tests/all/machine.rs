@@ -24,7 +24,11 @@ fn records() -> String {
     let mut random = fastrand::Rng::with_seed(1);
     let line = |n: u32| {
         let text: String = std::iter::repeat_with(|| random.alphanumeric()).take(250).collect();
-        format!("{{\"k\":{},\"s\":\"{text}\"{}\n", n / 10_000, if n % 10 == 0 { "" } else { "}" })
+        format!(
+            "{{\"k\":{},\"s\":\"{text}\"{}\n",
+            n / 10_000,
+            if n.is_multiple_of(10) { "" } else { "}" }
+        )
     };
     (1..20_000).map(line).collect()
 }
