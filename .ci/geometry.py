@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import duckdb
 import geopandas
 import shapely
 from real_input import expect, planish
@@ -86,6 +87,8 @@ def check_other_readers(folder: Path) -> None:
             expect(f"the system of {extension} in {srid}", ours.crs, theirs.crs)
             expect(f"the shapes of {extension}", ours.geom_equals(theirs).all(), True)
             expect(f"the numbers of {extension}", ours["n"].tolist(), theirs["n"].tolist())
+        rows = duckdb.read_parquet(str(folder / "ours.parquet")).fetchall()
+        expect(f"the rows that DuckDB reads in {srid}", len(rows), len(shapes))
 
 
 def srid_name(srid: int) -> str:

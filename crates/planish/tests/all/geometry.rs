@@ -263,3 +263,15 @@ fn a_delta_table_keeps_its_geometries_and_their_system() {
         json!([{"a_g": "POINT (1 2)", "s": 27700}, {"a_g": "POINT (1 3)", "s": 27700}])
     );
 }
+
+#[test]
+fn geoparquet_has_the_definition_of_its_system() {
+    let folder = input(r#"{"n": 1}"#);
+    for (srid, crs) in
+        [(27700, r#""name":"OSGB36 / British National Grid""#), (7, r#""crs":"EPSG:7""#)]
+    {
+        let query = format!("SELECT ST_SetSRID(ST_Point(n, 2), {srid}) g FROM FLOWFILE");
+        let file = folder.sql("in.json --to parquet", &query).stdout;
+        assert!(String::from_utf8_lossy(&file).contains(crs), "{srid}");
+    }
+}
