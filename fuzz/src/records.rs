@@ -139,13 +139,14 @@ pub fn csv(bytes: &[u8]) {
     decode(bytes, &Framer::stated_csv(dialect, MAX_RECORD_SIZE, true), layout, Rules::DELIMITED);
 }
 
-/// A struct with every Thrift type, as it is, as Druid sees it, and with all of it skipped.
-static TREES: LazyLock<[Layout; 3]> = LazyLock::new(|| {
+/// A struct with every Thrift type, as it is and as Druid sees it: read whole, and all skipped.
+static STRUCTS: LazyLock<[[Layout; 2]; 2]> = LazyLock::new(|| {
     let read = |_: &Path| Ok(include_str!("../samples/every.thrift").to_owned());
     let types = planish_schema::thrift::from_idl("every.thrift".as_ref(), None, &read).unwrap();
-    let own = Arc::new(Schema::from(types.clone()));
-    let skipped = Layout::new(own.clone(), &Selection::nothing());
-    [whole(own).unwrap(), whole(types.into_druid_schema()).unwrap(), skipped.unwrap()]
+    [Schema::from(types.clone()), types.into_druid_schema()].map(Arc::new).map(|schema| {
+        [Selection::All, Selection::nothing()]
+            .map(|read| Layout::new(schema.clone(), &read).unwrap())
+    })
 });
 
 /// Thrift's binary, compact and JSON protocols, and base64.
@@ -156,7 +157,8 @@ pub fn thrift(bytes: &[u8]) {
         let read = scan(bytes, &framer, new, |own, from| batch_rows(own.finish(), from));
         read.map(|[read, _]| read.rows.len() + read.rejects.len())
     };
-    assert_eq!(count(&TREES[pick(bytes, &[0, 1])]), count(&TREES[2]));
+    let [read, skipped] = &STRUCTS[pick(bytes, &[0, 1])];
+    assert_eq!(count(read), count(skipped));
 }
 
 /// An Avro container file, under its own schema.

@@ -46,7 +46,7 @@ fn protocol(shapes: &Shapes, bytes: &[u8], is_whole: bool) -> Option<Protocol> {
         return Some(Protocol::Compact);
     }
     // An empty message is the same in both, so the first that is not decides.
-    let start = bytes.iter().position(|&byte| byte > 0).unwrap_or(0);
+    let start = bytes.iter().position(|&byte| byte > 0).or(is_whole.then_some(0))?;
     let trials =
         [Protocol::Binary, Protocol::Compact].map(|one| (one, shapes.recognise(one, bytes, start)));
     for (protocol, trial) in trials {
@@ -57,8 +57,14 @@ fn protocol(shapes: &Shapes, bytes: &[u8], is_whole: bool) -> Option<Protocol> {
         }
     }
     // It is bad in either. In binary, the second byte is zero for every id from 0 to 255.
-    let is_binary = bytes.get(start).is_some_and(|&first| first <= 0x10)
-        && (bytes.get(start + 1) == Some(&0) || Protocol::Binary.skip(bytes, start).is_ok());
+    let is_binary = match bytes[start..] {
+        [] | [0x11..=0xff, ..] => false,
+        [_, 0, ..] => true,
+        _ => match Protocol::Binary.skip(bytes, start) {
+            Err(flaw) if flaw.is_cut_short && !is_whole => return None,
+            outcome => outcome.is_ok(),
+        },
+    };
     Some(if is_binary { Protocol::Binary } else { Protocol::Compact })
 }
 

@@ -103,6 +103,21 @@ fn a_thrift_message_that_stops_the_run_does_so_from_any_chunk() {
     }
 }
 
+#[test]
+fn thrifts_protocol_is_told_alike_from_any_chunk() {
+    let folder = Folder::new().with("s.thrift", "struct S { 1: i64 n }");
+    // Empty messages and then a compact one, and a long binary one whose field has the wrong type.
+    let late = [&[0; 300][..], b"\x16\x02\0"].concat();
+    let folder = folder.with("t.thrift", "struct S { 3329: i64 n, 1: required i64 m }");
+    let bad = [&b"\x0b\x0d\x01\0\0\x01\x2c"[..], &[b'x'; 300], b"\0\x0a\0\x01", &[0; 9]].concat();
+    for (schema, messages) in [("s.thrift", late), ("t.thrift", bad)] {
+        let task =
+            planish::convert().bytes("memory", messages).schema_file(folder.path(schema), None);
+        let serial = run(&task, true, 1 << 20, 1);
+        (250..320).for_each(|chunk_size| assert_eq!(run(&task, true, chunk_size, 1), serial));
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(300))]
 
