@@ -12,6 +12,7 @@ Definitions read NDJSON, and no peer reads Thrift.
 
 import itertools
 import json
+import math
 import shutil
 import subprocess
 import sys
@@ -145,7 +146,7 @@ def fastest_peer(source: Path, to: str, runs: int) -> tuple[float, str]:
     for name, run in PEERS.items():
         with suppress(KeyError):
             times.append((best(partial(timed, partial(run, source, out)), out, runs), name))
-    return min(times, default=(float("nan"), "no peer"))
+    return min(times, default=(math.inf, "no peer"))
 
 
 def digest(path: Path) -> Any:
@@ -174,7 +175,7 @@ def main() -> None:
             seconds = best(ours(interface, source, out, args.planish), out, args.runs)
             if digest(out) != wanted:
                 sys.exit(f"{form}/{to}: the rows of {interface} differ from the input's")
-            line += f"  {interface} {seconds * 1e3:.1f} ms {theirs / seconds:.1f}x"
+            line += f"  {interface} {seconds * 1e3:.1f} ms" + f" {theirs / seconds:.1f}x" * (theirs < math.inf)
             is_short |= size > 1 << 20 and theirs / seconds < args.need
         print(line, flush=True)
     sys.exit(is_short)
