@@ -14,11 +14,10 @@ use crate::Feeds;
 const BUNDLE: usize = 16;
 const BUNDLE_BYTES: usize = 2 << 20;
 
-/// How many bundles may wait.
-const QUEUED: usize = 4;
-
 pub(crate) enum Message {
     Rows(usize, Vec<RecordBatch>),
+    /// Nothing. It is taken only once the rows before it have been.
+    Pause,
     /// A feed has ended, well or not.
     End(bool),
 }
@@ -34,7 +33,7 @@ pub(crate) struct Feeder<'a> {
 }
 
 pub(crate) fn channel() -> (SyncSender<Message>, Receiver<Message>) {
-    sync_channel(QUEUED)
+    sync_channel(0)
 }
 
 impl<'a> Feeder<'a> {
@@ -42,9 +41,13 @@ impl<'a> Feeder<'a> {
         Self { number, sender, bundle: Mutex::default(), is_done }
     }
 
+    /// Leaves this thread's core to the merge while that works on the bundle. Otherwise the merge
+    /// would stop a thread in the middle of a chunk, and all the others would wait for that chunk.
     fn send_bundle(&self) -> bool {
         let (batches, _) = std::mem::take(&mut *self.bundle.lock());
-        self.sender.send(Message::Rows(self.number, batches)).is_ok()
+        [Message::Rows(self.number, batches), Message::Pause]
+            .into_iter()
+            .all(|message| self.sender.send(message).is_ok())
     }
 
     pub fn end(&self, is_well: bool) {
@@ -86,6 +89,7 @@ pub(crate) fn feeds(
                 Ok(Message::Rows(number, batches)) => {
                     return Some(batches.into_iter().map(|batch| Ok((number, batch))).collect());
                 }
+                Ok(Message::Pause) => {}
                 Ok(Message::End(true)) => count -= 1,
                 Ok(Message::End(false)) | Err(_) => {
                     count = 0;
