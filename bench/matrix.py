@@ -28,6 +28,7 @@ import polars as pl
 import pyarrow as pa
 from chdb import session
 
+import spl
 import trips
 from bench import CACHE, avro
 from flows import validate_then_query
@@ -71,9 +72,7 @@ def definition(interface: str, source: Path, binary: str) -> str:
         columns_in = types[types.index("(") : types.rindex(")") + 1]
         table = f"CREATE TABLE trips {columns_in} ROW FORMAT SERDE 'org.apache.hive.hcatalog.data.JsonSerDe';"
         return table + TASK.select("trips", "_").replace('"', "`")
-    return f"""{types} composite Main {{ graph
-        stream<rstring jsonString> Lines = FileSource() {{ param file : "{source}"; format : line; }}
-        stream<{types.rsplit("type ", 1)[1].split()[0]}> Parsed = JSONToTuple(Lines) {{ }} }}"""
+    return spl.parsing(types, source)
 
 
 def ours(interface: str, source: Path, out: Path, binary: str) -> Callable[[], float]:

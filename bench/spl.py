@@ -67,11 +67,15 @@ CLICKHOUSE = Spelling(
 )
 
 
+def parsing(types: str, source: Path) -> str:
+    """An application that parses the lines of `source` as the last of `types`."""
+    return types + APPLICATION.format(source=source, root=re.findall(r"^type (\w+)", types, re.MULTILINE)[-1])
+
+
 def application(task: Task, binary: str) -> Race:
     file, ours, plain = CACHE / "parse.spl", CACHE / "out-planish.parquet", CACHE / "out-convert.parquet"
     types = subprocess.run([binary, "schema", task.avsc, "--as", "spl"], check=True, capture_output=True, text=True)
-    root = re.findall(r"^type (\w+)", types.stdout, re.MULTILINE)[-1]
-    file.write_text(types.stdout + APPLICATION.format(source=task.source, root=root))
+    file.write_text(parsing(types.stdout, task.source))
     rivals = {"convert": lambda: planish(binary, ["convert", task.source, "--schema", file, "-o", plain])[0]}
     return Race(
         ["run", file, "-o", ours], rivals, lambda: fingerprint(ours) == fingerprint(plain), 1 / MOST_OVER_CONVERT

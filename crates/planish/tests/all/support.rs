@@ -141,3 +141,8 @@ impl Ran {
         self
     }
 }
+
+/// An Avro logical type. `more` is any further members, each after a comma.
+pub fn logical(primitive: &str, name: &str, more: &str) -> String {
+    format!(r#"{{"type": "{primitive}", "logicalType": "{name}"{more}}}"#)
+}

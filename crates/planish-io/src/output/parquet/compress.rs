@@ -28,11 +28,7 @@ impl Packing {
         const MOST: f32 = 0.6;
         /// Pages of one column differ by about this much.
         const SPREAD: f32 = 1.01;
-        let size = |packing: Self| {
-            packing
-                .compress(stride, |out| out.extend_from_slice(plain))
-                .map(|page| page.bytes.len())
-        };
+        let size = |packing: Self| packing.pack(plain, stride).map(|bytes| bytes.len());
         let by_snap = size(Self::default())?;
         let goal = SPREAD * by_snap as f32 / plain.len() as f32;
         let is_met =

@@ -18,7 +18,7 @@ use proptest::prelude::*;
 use super::decoding::rows;
 use super::generate::{record, schema};
 use super::seeded;
-use crate::support::{self, Folder};
+use crate::support::{self, Folder, logical};
 
 /// The null count and the exact bounds of each column of a file with one row group.
 fn statistics(file: &ParquetMetaData) -> Vec<String> {
@@ -77,9 +77,6 @@ proptest! {
 
 #[test]
 fn every_scalar_type_reads_back_when_dictionaries_overflow() {
-    let logical = |primitive, name, more| {
-        format!(r#"{{"type": "{primitive}", "logicalType": "{name}"{more}}}"#)
-    };
     let types = [
         "\"int\"".to_owned(),
         "\"float\"".to_owned(),

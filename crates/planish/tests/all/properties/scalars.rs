@@ -7,7 +7,7 @@ use planish_decode::{Decoder, Rules};
 use planish_schema::{Layout, Selection};
 
 use super::decoding::levels;
-use crate::support;
+use crate::support::{self, logical};
 
 fn decoder(ty: &str, rules: Rules) -> Decoder {
     let schema = support::record(&format!(r#"{{"name": "a", "type": {ty}}}"#));
@@ -104,9 +104,6 @@ fn text_that_is_mostly_escapes_is_read_as_serde_json_reads_it() {
 /// A duplicate key sends a record to the plain reading, which has no short cut.
 #[test]
 fn a_scalar_is_coerced_alike_by_both_readings() {
-    let logical = |primitive, name, more| {
-        format!(r#"{{"type": "{primitive}", "logicalType": "{name}"{more}}}"#)
-    };
     let plain = ["int", "long", "float", "double", "boolean", "string", "bytes"];
     let types = plain.map(|name| format!("\"{name}\"")).into_iter().chain([
         logical("bytes", "decimal", r#", "precision": 12, "scale": 2"#),
